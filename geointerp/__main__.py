@@ -1,0 +1,3 @@
+from geointerp.cli.app import main
+
+main()

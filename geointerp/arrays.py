@@ -1,0 +1,77 @@
+"""Array types, and the array operations that several layers share."""
+
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+from pykdtree.kdtree import KDTree
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+
+class Neighbours:
+    """Nearest-neighbour search over finite points, shape (n, 2)."""
+
+    def __init__(self, points: Floats) -> None:
+        self.points = np.ascontiguousarray(points, dtype=np.float64)
+        self._tree = KDTree(self.points)
+
+    def __reduce__(self) -> tuple[type["Neighbours"], tuple[Floats]]:
+        return Neighbours, (self.points,)
+
+    def nearest(self, targets: Floats, count: int) -> tuple[Floats, Ints]:
+        """Distances and indices, nearest first, each of shape (targets, min(count, n))."""
+        count = min(count, len(self.points))
+        distance, index = self._tree.query(np.ascontiguousarray(targets, np.float64), k=count)
+        return distance.reshape(-1, count), index.reshape(-1, count).astype(np.int64)
+
+
+def group_cells(cells: Ints) -> tuple[Ints, Ints]:
+    """Group equal rows of `cells` (n, 2): the order that sorts them, and each group's start."""
+    column, row = cells[:, 0] - cells[:, 0].min(), cells[:, 1] - cells[:, 1].min()
+    key = row * (column.max() + 1) + column
+    order = np.argsort(key, kind="stable")
+    return order, np.flatnonzero(np.diff(key[order], prepend=-1))
+
+
+def block_means(xy: Floats, size: float, *columns: Floats) -> tuple[Floats, ...]:
+    """Mean position, then the mean of each column, in every occupied square of side `size`."""
+    order, starts = group_cells(np.floor(xy / size).astype(np.int64))
+    counts = np.diff(starts, append=len(xy))
+    x, y, *means = (np.add.reduceat(each[order], starts) / counts for each in (*xy.T, *columns))
+    return np.column_stack([x, y]), *means
+
+
+def rotate(xy: Floats, angle: float) -> Floats:
+    """Turn points anticlockwise about the origin by `angle` radians."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    return cast(Floats, xy @ np.array([[cos, sin], [-sin, cos]]))
+
+
+def evenly(items: NDArray[Any], count: int) -> NDArray[Any]:
+    """At most `count` items, spread evenly through the array."""
+    return items[np.linspace(0, len(items) - 1, min(count, len(items))).astype(np.int64)]
+
+
+def runs(labels: NDArray[Any]) -> tuple[Ints, Ints]:
+    """First and last index of every run of equal labels."""
+    first = np.flatnonzero(np.append(True, labels[1:] != labels[:-1]))
+    return first, np.append(first[1:], len(labels)) - 1
+
+
+def run_limits(labels: NDArray[Any]) -> tuple[Ints, Ints]:
+    """For each item, the first and last index of the run that it is in."""
+    first, last = runs(labels)
+    return np.repeat(first, last - first + 1), np.repeat(last, last - first + 1)
+
+
+def spread(values: Floats) -> float:
+    """A standard deviation about zero that outliers do not move."""
+    return float(1.4826 * np.median(np.abs(values))) if values.size else 0.0
+
+
+def chunks(length: int, size: int) -> list[slice]:
+    size = max(size, 1)
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]

@@ -1,0 +1,54 @@
+"""The geointerp command."""
+
+import logging
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from geointerp import __version__
+from geointerp.cli import commands
+from geointerp.cli.flags import spread_file_lists, with_options
+
+app = typer.Typer(
+    name="geointerp",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="rich" if sys.stdout.isatty() else None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command, options in commands.COMMANDS.items():
+    app.command()(with_options(command, options))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"geointerp {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version."),
+    ] = False,
+) -> None:
+    """Maps from magnetic surveys and PM2.5 stations."""
+
+
+def main() -> None:
+    # Unwind on SIGTERM as on Ctrl-C, so that drafts and locks are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(spread_file_lists(sys.argv[1:]), prog_name="geointerp")
+    except SystemExit as stop:
+        # All is written and closed by now, and unloading torch would take a third of a second.
+        logging.shutdown()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(int(stop.code or 0))

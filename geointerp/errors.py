@@ -1,0 +1,41 @@
+"""Failures that are not bugs, each with the exit code that the command line gives it."""
+
+
+class GeointerpError(Exception):
+    """Base of every error that geointerp raises on purpose."""
+
+    exit_code = 1
+
+
+class UsageError(GeointerpError):
+    """The options are wrong, contradict each other or pass a stated limit."""
+
+    exit_code = 2
+
+
+class InputError(GeointerpError):
+    """An input file cannot be used as it is."""
+
+    exit_code = 3
+
+
+class NoDataError(GeointerpError):
+    """There are no readings for the time asked, or they are too old."""
+
+    exit_code = 4
+
+
+class BusyError(GeointerpError):
+    """Another run holds the output."""
+
+    exit_code = 5
+
+
+class OutputError(GeointerpError):
+    """The output could not be written."""
+
+    exit_code = 6
+
+
+def describe_counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {reason}" for reason, count in counts.items())

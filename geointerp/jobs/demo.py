@@ -1,0 +1,75 @@
+"""demo: simulate inputs, then map them."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from geointerp.jobs.fit import fit
+from geointerp.jobs.grid import grid
+from geointerp.jobs.record import Result
+from geointerp.methods.training import Progress
+from geointerp.options import DemoOptions, PathLike
+from geointerp.simulation.drone import DroneSurvey, Mission
+from geointerp.simulation.plumes import Plumes
+from geointerp.writing.publishing import Publication, check_outputs
+
+log = logging.getLogger(__name__)
+
+_SORTIES = [f"simulated-sortie-{number}.csv" for number in range(1, 5)]
+_INPUTS = [
+    *_SORTIES,
+    "simulated-base.csv",
+    "simulated-stations.parquet",
+    "simulated-weather.nc",
+    "simulated-aod.nc",
+]
+_MAPS = [
+    "anomaly.tif",
+    "anomaly-contours.shp",
+    "anomaly.png",
+    "anomaly-report.html",
+    "spin.safetensors",
+    "pm25.tif",
+    "pm25.png",
+]
+
+
+def demo(
+    folder: PathLike = "geointerp-demo", *, progress: Progress | None = None, **options: Any
+) -> Result:
+    """Map simulated drone logs with PDG, then fit SPIN to simulated plumes and map their last hour."""
+    chosen = DemoOptions.parse(options)
+    result = Result.begin("demo", [], chosen)
+    inputs, maps = ([Path(folder, name) for name in names] for names in (_INPUTS, _MAPS))
+    check_outputs([(path, (path.suffix,)) for path in inputs + maps], [], chosen.overwrite)
+    *sorties, base, stations, weather, aod = inputs
+    log.info("simulating a drone survey, and plumes over a network of stations")
+    with result.timing("simulate"), Publication(*inputs) as publication:
+        survey, plumes = DroneSurvey(Mission(seed=chosen.seed)), Plumes(chosen.seed, hours=480)
+        for path, table in zip([*sorties, base], [*survey.logs, survey.base], strict=True):
+            with publication.draft(path) as draft:
+                table.to_csv(draft, index=False)
+        with publication.draft(stations) as draft:
+            plumes.readings().to_parquet(draft, index=False)
+        with publication.draft(weather) as weather_draft, publication.draft(aod) as aod_draft:
+            plumes.write_rasters(weather_draft, aod_draft)
+
+    anomaly, contours, picture, report, model, pm25, pm25_picture = maps
+    shared: dict[str, Any] = {"overwrite": True, "seed": chosen.seed, "device": chosen.device}
+    with result.timing("survey"):
+        grid(
+            sorties, anomaly, base=base, contours=contours, preview=picture, report=report, **shared
+        )
+    with result.timing("stations"):
+        fit(stations, model, covariates=weather, aod=aod, steps=120, progress=progress, **shared)
+        grid(
+            stations,
+            pm25,
+            model=model,
+            covariates=weather,
+            preview=pm25_picture,
+            cell=1000,
+            **shared,
+        )
+    result.outputs += inputs + maps
+    return result

@@ -1,0 +1,71 @@
+"""Asking a method about many places and times, in pieces of bounded size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from geointerp.arrays import Floats, Ints, group_cells
+from geointerp.jobs.models import Method
+from geointerp.jobs.workers import Workers
+from geointerp.methods.contract import Estimate, Series
+from geointerp.methods.spin.settings import HISTORY
+
+COLUMNS = ["prediction", "sigma", "lower", "upper"]
+_STEPS_AT_ONCE = 512
+
+
+def columns_of(estimate: Estimate) -> Floats:
+    return np.stack([estimate.mean, estimate.sigma, *estimate.interval()])
+
+
+@dataclass(frozen=True)
+class StationQuery:
+    """Questions, each with a place, a row of the series (or -1), and perhaps covariates."""
+
+    targets: Floats
+    rows: Ints
+    known: Floats | None
+
+
+@dataclass(frozen=True)
+class _StationWork:
+    method: Method
+    series: Series
+    query: StationQuery
+
+    def __call__(self, asked: Ints) -> Floats:
+        query = self.query
+        places, place = np.unique(query.targets[asked] @ [1, 1j], return_inverse=True)
+        steps, step = np.unique(query.rows[asked], return_inverse=True)
+        known = None
+        if (
+            query.known is not None
+        ):  # with the same places' earlier rows, which the TCN looks back over
+            known = np.full((steps[-1] + 1, len(places), query.known.shape[1]), np.nan, np.float32)
+            near = np.flatnonzero(
+                (query.rows >= max(0, steps[0] - HISTORY)) & (query.rows <= steps[-1])
+            )
+            column = pd.Index(places).get_indexer(query.targets[near] @ [1, 1j])
+            known[query.rows[near][column >= 0], column[column >= 0]] = query.known[near][
+                column >= 0
+            ]
+        estimate = self.method.for_stations(self.series, steps).predict(
+            np.column_stack([places.real, places.imag]), known
+        )
+        return np.asarray(columns_of(estimate)[:, step, place])
+
+
+def predict_rows(method: Method, series: Series, query: StationQuery, workers: Workers) -> Floats:
+    """(4, questions), a span of time steps and a few thousand places at a time."""
+    usable = np.flatnonzero((query.rows >= 0) & np.isfinite(query.targets).all(axis=1))
+    place = pd.factorize(query.targets[usable] @ [1, 1j])[0]
+    order, starts = group_cells(
+        np.column_stack([place // 2000, query.rows[usable] // _STEPS_AT_ONCE])
+    )
+    values = np.full((len(COLUMNS), len(query.rows)), np.nan, np.float32)
+    for asked, answer in workers.map(
+        _StationWork(method, series, query), np.split(usable[order], starts[1:])
+    ):
+        values[:, asked] = answer
+    return values

@@ -1,0 +1,113 @@
+"""Loading a survey, as every command does."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+
+from geointerp.arrays import Floats
+from geointerp.errors import InputError, UsageError, describe_counts
+from geointerp.jobs.record import Result
+from geointerp.options import CorrectionOptions, Options, ReadOptions, StationOptions, flag
+from geointerp.projection import crs_name
+from geointerp.reading.stations import holds_stations
+from geointerp.reading.survey import read_base, read_log
+from geointerp.reading.table import Table, open_table
+from geointerp.survey.assembly import assemble
+from geointerp.survey.corrections.pipeline import correct_lines, correct_tracks, remeasured
+from geointerp.survey.model import BaseRecord, Survey
+
+log = logging.getLogger(__name__)
+
+_ONLY_FOR = {
+    "survey": "base raw despike lowpass trim lag heading igrf level microlevel line altitude spacing height report realisations",
+    "stations": "station stations hour_ending covariates aod time max_age",
+}
+
+
+def open_data(paths: Sequence[Path], options: ReadOptions) -> tuple[str, list[Table]]:
+    """The kind of data and its opened tables. Options for the other kind are refused."""
+    if not paths:
+        raise UsageError("no data files were given")
+    named = (options.x, options.y, options.value, options.time_column)
+    tables = [open_table(path, named) for path in {path.resolve(): path for path in paths}.values()]
+    hints = (
+        options
+        if isinstance(options, StationOptions)
+        else StationOptions(kind=options.kind, value=options.value)
+    )
+    kinds = {
+        "stations" if holds_stations(table, hints) else "survey": table.path for table in tables
+    }
+    if len(kinds) > 1:
+        raise InputError(
+            f"{kinds['survey']} looks like a survey, but {kinds['stations']} like stations; see --kind"
+        )
+    (kind,) = kinds
+    _refuse_others(options, kind)
+    return kind, tables
+
+
+def _refuse_others(options: Options, kind: str) -> None:
+    other = "stations" if kind == "survey" else "survey"
+    for each in fields(options):
+        if each.name in _ONLY_FOR[other].split() and getattr(options, each.name) != each.default:
+            raise UsageError(
+                f"{flag(each.name)} applies to {other} data, and this is {kind} data; see --kind"
+            )
+
+
+def load_base(options: CorrectionOptions) -> BaseRecord | None:
+    return read_base(options.base, options) if options.base else None
+
+
+def load_tracks(
+    tables: Sequence[Table], options: CorrectionOptions, like: Survey | None = None
+) -> Survey:
+    """Read a survey, with those corrections for which lines are not compared."""
+    base = load_base(options)
+    survey = assemble([read_log(table, options) for table in tables], options.spacing, like)
+    corrected = correct_tracks(survey, options, base)
+    changed = like is None and len(corrected.rows) < len(survey.rows)
+    return remeasured(corrected, options.spacing) if changed else corrected
+
+
+def load_survey(tables: Sequence[Table], options: CorrectionOptions, result: Result) -> Survey:
+    with result.timing("read"):
+        tracks = load_tracks(tables, options)
+    with result.timing("correct"):
+        survey = correct_lines(tracks, options)
+        survey = remeasured(survey, options.spacing) if "lag_s" in survey.findings else survey
+    describe_survey(survey, result)
+    return survey
+
+
+def describe_survey(survey: Survey, result: Result) -> None:
+    dropped, lines = survey.dropped(), len(survey.line_names)
+    if dropped:
+        log.info("dropped %s", describe_counts(dropped))
+    for note in survey.notes:
+        log.info("%s", note)
+    layout = f"on {lines:,} lines" if lines else "scattered"
+    log.info(
+        "%s readings %s, %g m apart, in %s",
+        f"{len(survey.rows):,}",
+        layout,
+        survey.pattern.spacing,
+        crs_name(survey.crs),
+    )
+    result.counts |= {"readings": len(survey.rows), "lines": lines, "dropped": dropped}
+    result.details |= {
+        "kind": "survey",
+        "quantity": survey.quantity,
+        "working_crs": crs_name(survey.crs),
+        "line_spacing_m": survey.pattern.spacing,
+        "corrections": list(survey.notes),
+        **survey.findings,
+    }
+
+
+def target_heights(height: float | None, count: int) -> Floats | None:
+    return None if height is None else np.full(count, height)

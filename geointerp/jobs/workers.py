@@ -1,0 +1,79 @@
+"""Running pieces of work here or on a cluster, through one code path."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from geointerp.errors import UsageError
+
+Piece = TypeVar("Piece")
+Answer = TypeVar("Answer")
+
+
+class Workers:
+    """This process, or the workers of a dask.distributed `client`."""
+
+    def __init__(self, client: Any = None) -> None:
+        self._client = client
+
+    @property
+    def remote(self) -> bool:
+        return self._client is not None
+
+    def map(
+        self, work: Callable[[Piece], Answer], pieces: Iterable[Piece]
+    ) -> Iterator[tuple[Piece, Answer]]:
+        """In order, with only a few pieces under way at once so that memory stays bounded."""
+        if self._client is None:
+            yield from ((piece, work(piece)) for piece in pieces)
+            return
+        # Submitted, not scattered: the scheduler can then send it again if a worker dies.
+        shared = self._client.submit(_same, _Opaque(work), pure=False)
+        under_way: deque[tuple[Piece, Any]] = deque()
+        for piece in pieces:
+            under_way.append(
+                (piece, self._client.submit(_apply, shared, _Opaque(piece), pure=False, retries=2))
+            )
+            if len(under_way) > 2 * len(self._client.nthreads()):
+                done, future = under_way.popleft()
+                yield done, future.result()
+        yield from ((done, future.result()) for done, future in under_way)
+
+
+class _Opaque:
+    """Keeps dask from taking dataclasses and containers apart in search of its own tasks."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+
+def _same(work: _Opaque) -> _Opaque:
+    return work
+
+
+def _apply(work: _Opaque, piece: _Opaque) -> Any:
+    return work.content(piece.content)
+
+
+@contextmanager
+def hire(scheduler: str | None) -> Iterator[Workers]:
+    if scheduler is None:
+        yield Workers()
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UsageError(
+            "--scheduler needs geointerp's cluster extra, which installs dask.distributed"
+        ) from None
+    try:
+        client = Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"cannot reach a scheduler at {scheduler}: {error}") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=60)
+        except TimeoutError:
+            raise UsageError(f"the scheduler at {scheduler} has no workers") from None
+        yield Workers(client)

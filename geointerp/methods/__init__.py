@@ -1,0 +1,1 @@
+"""Interpolation methods, on arrays in metres."""

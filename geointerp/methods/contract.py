@@ -1,0 +1,74 @@
+"""What every method takes and gives: arrays in metres, never a file or a CRS."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from geointerp.arrays import Floats, Ints, Mask
+
+Z90 = 1.6448536269514722  # half-width of a central 90 % interval, in standard deviations
+
+# From places (m, 2) and times (t,) to covariates (t, m, c), with NaN where they are not known.
+Sampler = Callable[[Floats, Floats], Floats]
+
+
+@dataclass(frozen=True)
+class Readings:
+    """A survey: finite values at positions (n, 2) in metres, x east and y north."""
+
+    xy: Floats
+    value: Floats
+    spacing: float  # metres between neighbouring lines
+    direction: float = 0.0  # of the lines, radians anticlockwise from x
+    height: Floats | None = None  # metres above any fixed level
+
+    def select(self, keep: Mask) -> "Readings":
+        height = None if self.height is None else self.height[keep]
+        return replace(self, xy=self.xy[keep], value=self.value[keep], height=height)
+
+
+@dataclass(frozen=True)
+class Series:
+    """Stations at positions (n, 2), with values (t, n) that are NaN where there is no reading.
+
+    Consecutive rows are one time step apart, except across gaps longer than any method looks back.
+    """
+
+    xy: Floats
+    value: Floats
+    time: Floats  # (t,) seconds since 1970 in UTC, at the start of each step
+    step: float
+    covariates: Floats  # (t, n, c), from the station table
+    sampler: Sampler | None = None  # the same c covariates, from rasters
+
+    def select(self, stations: Mask | Ints) -> "Series":
+        return replace(
+            self,
+            xy=self.xy[stations],
+            value=self.value[:, stations],
+            covariates=self.covariates[:, stations],
+        )
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The reading to expect at each target, and its error. Stations add a first axis of times."""
+
+    mean: Floats
+    sigma: Floats
+    skewed: tuple[Floats, Floats] | None = None  # the interval, where it is not symmetric
+
+    def interval(self) -> tuple[Floats, Floats]:
+        """Lower and upper ends of the 90 % interval."""
+        return self.skewed or (self.mean - Z90 * self.sigma, self.mean + Z90 * self.sigma)
+
+
+class Interpolator(Protocol):
+    """A method that has been given its readings."""
+
+    def predict(self, targets: Floats, known: Floats | None = None) -> Estimate:
+        """Estimate at targets (m, 2). No target's value depends on which others are asked for.
+
+        `known` is what the caller knows about the targets, with NaN for the rest: heights (m,)
+        for a survey, and covariates (t, m, c) at every time of the series for stations.
+        """

@@ -1,0 +1,21 @@
+"""Where the work runs."""
+
+import torch
+
+from geointerp.errors import UsageError
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise UsageError(
+            f"--device cuda needs an NVIDIA GPU and a CUDA build of torch, and torch {torch.__version__} "
+            "sees no GPU here. Use --device cpu or auto"
+        )
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def trains_in_half(device: torch.device) -> bool:
+    """Whether bfloat16 is native here. Where it is emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()

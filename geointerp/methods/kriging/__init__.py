@@ -1,0 +1,1 @@
+"""Kriging: a method of its own, and the anchor of both networks."""

@@ -1,0 +1,127 @@
+"""Kriging as a method for stations: one covariance for many time steps."""
+
+from itertools import product
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from geointerp.arrays import Floats, Ints, chunks, evenly
+from geointerp.clock import DAY
+from geointerp.methods.contract import Z90, Estimate, Series
+from geointerp.methods.idw import distances
+from geointerp.methods.kriging.gaps import GappyKriging, StationCovariance
+
+_OFFSET = 15.0  # µg/m³; keeps the transform gentle near zero, and defined for small negatives
+_CANDIDATES = [StationCovariance()] + [
+    StationCovariance(1e3 * reach, 1e3 * noise)
+    for reach, noise in product((50, 400), (0.3, 2, 6, 15, 40))
+]
+POOLED_DAYS = 28
+_POOLED_STEPS_DAILY = 90
+
+
+def compress(value: Tensor) -> Tensor:
+    """Concentrations are skewed, and their errors grow with them; square roots' much less."""
+    return 2 * (value + _OFFSET).clamp_min(1).sqrt()
+
+
+def expand(root: Tensor) -> Tensor:
+    return ((root.clamp_min(0) / 2).square() - _OFFSET).clamp_min(0)
+
+
+def to_estimate(roots: Floats) -> Estimate:
+    """From compressed (middle, lower, upper) to concentrations."""
+    mean, lower, upper = expand(torch.as_tensor(roots)).numpy()
+    return Estimate(mean, (upper - lower) / np.float32(2 * Z90), (lower, upper))
+
+
+def running_mean(values: Tensor, length: int) -> Tensor:
+    """Over each step and those before it along the second-last axis, skipping NaN."""
+
+    def total(each: Tensor) -> Tensor:
+        sums = each.double().cumsum(-2)
+        return torch.cat(
+            [sums[..., :length, :], sums[..., length:, :] - sums[..., :-length, :]], -2
+        )
+
+    return (total(values.nan_to_num()) / total(values.isfinite())).to(values.dtype)
+
+
+def _solve(
+    series: Series, rows: Ints, covariance: StationCovariance, device: torch.device
+) -> tuple[GappyKriging, Tensor]:
+    """Kriging of some time steps, and their compressed values, without stations that miss them all."""
+    value = torch.as_tensor(series.value[rows], device=device).double()
+    active = value.isfinite().any(0)
+    active[0] |= ~active.any()
+    xy, value = torch.as_tensor(series.xy, device=device)[active], value[:, active]
+    return GappyKriging(xy, value.isfinite(), covariance), compress(value)
+
+
+def _misses(series: Series, rows: Ints, device: torch.device) -> Floats:
+    """(candidates, rows): each step's summed leave-one-out error, in µg/m³."""
+    totals = np.zeros((len(_CANDIDATES), len(rows)))
+    for (number, covariance), part in product(enumerate(_CANDIDATES), chunks(len(rows), 512)):
+        kriging, roots = _solve(series, rows[part], covariance, device)
+        miss = expand(roots - kriging.leave_one_out(roots)[0]) - expand(roots)
+        totals[number, part] = miss.abs().nansum(1).cpu().numpy()
+    return totals
+
+
+def best_covariance(series: Series, device: torch.device) -> StationCovariance:
+    """The candidate that best predicts each station from the others, over the whole series."""
+    rows = evenly(np.flatnonzero(np.isfinite(series.value).sum(axis=1) > 2), 400)
+    return _CANDIDATES[int(_misses(series, rows, device).sum(axis=1).argmin())]
+
+
+def pooled_span(step: float) -> float:
+    """Seconds of history that can affect a time step."""
+    return max(POOLED_DAYS * DAY, _POOLED_STEPS_DAILY * step) + 2 * DAY
+
+
+class PooledKriging:
+    """Estimates the time steps `rows`, each with the covariance that served best in the weeks before."""
+
+    def __init__(self, series: Series, rows: Ints, device: torch.device) -> None:
+        self._count, self._groups = len(rows), []
+        choices = self._choose(series, rows, device)
+        for choice in np.unique(choices):
+            members = np.flatnonzero(choices == choice)
+            # The size of the errors is taken from this step and the two before it.
+            recent = rows[members, None] - np.arange(3)
+            needed, index = np.unique(recent.clip(0), return_inverse=True)
+            kriging, roots = _solve(series, needed, _CANDIDATES[choice], device)
+            error, variance = kriging.leave_one_out(roots)
+            size = (error.abs() / variance.sqrt()).nanmean(1).cpu().numpy()[index]
+            size = torch.as_tensor(np.where(recent >= 0, size, np.nan), device=device).nanmean(1)
+            kriging, roots = _solve(series, rows[members], _CANDIDATES[choice], device)
+            filled = kriging.fill(roots[:, None])[:, 0]
+            # A lone station has no errors to measure, so it is given wide ones.
+            size = torch.where(size.isnan(), filled.mean(1) / 5, size)
+            self._groups.append((members, kriging, filled, 1.3 * size[:, None]))
+
+    @staticmethod
+    def _choose(series: Series, rows: Ints, device: torch.device) -> Ints:
+        """By the clock alone, so that a step's choice is the same whichever others are asked for."""
+        time, span = series.time, pooled_span(series.step) - 2 * DAY
+        midnight = time[rows] // DAY * DAY
+        sampled = (time // series.step % 7 == 0) | (series.step >= DAY)
+        scored = np.flatnonzero(sampled & (time >= midnight.min() - span) & (time < midnight.max()))
+        totals = np.pad(_misses(series, scored, device).cumsum(axis=1), ((0, 0), (1, 0)))
+        start, end = (np.searchsorted(time[scored], each) for each in (midnight - span, midnight))
+        return np.asarray((totals[:, end] - totals[:, start]).round(3).argmin(axis=0))
+
+    def predict(self, targets: Floats, known: Floats | None = None) -> Estimate:
+        roots = np.empty((3, self._count, len(targets)), np.float32)
+        for (members, kriging, filled, size), part in product(
+            self._groups, chunks(len(targets), 2048)
+        ):
+            weights, variance = kriging.weights(
+                distances(filled.new_tensor(targets[part]), kriging.xy)
+            )
+            middle, half = filled @ weights.T + 0 * variance, Z90 * size * variance.sqrt()
+            roots[:, members, part] = (
+                torch.stack([middle, middle - half, middle + half]).cpu().numpy()
+            )
+        return to_estimate(roots)

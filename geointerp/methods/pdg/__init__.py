@@ -1,0 +1,1 @@
+"""PDG: physics-informed diffusion generation, for magnetic surveys."""

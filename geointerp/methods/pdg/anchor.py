@@ -1,0 +1,56 @@
+"""The kriging estimate that PDG corrects, laid on the working lattice."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from geointerp.arrays import Floats, Ints, Mask
+from geointerp.methods.frame import BLOCK, Blocks
+from geointerp.methods.kriging.covariance import Covariance
+from geointerp.methods.kriging.tiles import krige
+
+NODE = BLOCK  # spacings between lattice nodes; each node is at the centre of a block
+COVER = 12  # the network works within this many nodes of a reading
+
+
+def to_nodes(xy: Floats) -> Floats:
+    """From frame units to fractional (column, row) on the endless lattice."""
+    return xy / NODE - 0.5
+
+
+def from_nodes(nodes: Floats | Ints) -> Floats:
+    return (nodes + 0.5) * NODE
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """A window of the lattice. Planes are (rows, columns), and zero where nothing was kriged."""
+
+    mean: Floats
+    error: Floats  # a bound on kriging's standard error, for a field of unit amplitude
+    amplitude: Floats  # that of the tiles around each node
+    covered: Mask
+    readings: Floats  # (n, 3): column and row in the window, and value
+    covariance: Covariance
+
+
+def lay_anchor(
+    blocks: Blocks, covariance: Covariance, corner: Ints, wanted: Mask, device: torch.device
+) -> Anchor:
+    """Krige the window that starts at node `corner`: near readings, and where it is `wanted`."""
+    row, column = np.indices(wanted.shape)
+    nodes = from_nodes(np.stack([column, row], axis=-1) + corner)
+    gap = blocks.places.nearest(nodes.reshape(-1, 2), 1)[0].reshape(wanted.shape)
+    covered = gap < COVER * NODE
+    needed = covered | wanted
+    kriged = krige(blocks, covariance, nodes[needed], device, errors=False)
+    # The error of copying the nearest reading stands in for kriging's own, at a tenth of the cost.
+    error = 2 * covariance.variogram(torch.as_tensor(gap[needed])).numpy() + covariance.nugget
+    planes = np.zeros((3, *wanted.shape))
+    planes[:, needed] = kriged.mean, np.sqrt(error), np.sqrt(kriged.variance)
+
+    places = to_nodes(blocks.xy) - corner
+    near = ((places > -COVER) & (places < np.add(wanted.shape[::-1], COVER))).all(axis=1)
+    readings = np.column_stack([places[near], blocks.value[near]])
+    return Anchor(planes[0], planes[1], planes[2], covered, readings, covariance)

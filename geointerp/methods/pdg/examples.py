@@ -1,0 +1,61 @@
+"""Training examples: an anchor, and how far the truth lies from it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+
+from geointerp.arrays import Floats
+from geointerp.methods.frame import Blocks
+from geointerp.methods.kriging.covariance import fit_covariance
+from geointerp.methods.pdg.anchor import NODE, Anchor, from_nodes, lay_anchor
+from geointerp.simulation.anomaly import simulate_anomaly
+from geointerp.simulation.flights import Faults, simulate_flight
+
+SIDE = 80  # nodes
+
+
+@dataclass(frozen=True)
+class Example:
+    anchor: Anchor
+    residual: Floats  # (SIDE, SIDE), NaN where the truth is not known
+    scatter: Floats  # how far a reading would lie from the truth; only the interval learns this
+
+    def mirrored(self, left_right: bool, up_down: bool, negated: bool) -> "Example":
+        """The same survey under a symmetry that keeps the lines along x."""
+        view = np.s_[:: -1 if up_down else 1, :: -1 if left_right else 1]
+        flips = np.array([left_right, up_down, negated])
+        sign, old = -1 if negated else 1, self.anchor
+        anchor = replace(
+            old,
+            mean=sign * old.mean[view],
+            error=old.error[view],
+            covered=old.covered[view],
+            readings=np.where(flips, [SIDE - 1, SIDE - 1, 0] - old.readings, old.readings),
+        )
+        return Example(anchor, sign * self.residual[view], sign * self.scatter[view])
+
+
+def simulate_example(seed: tuple[int, ...]) -> Example:
+    """A simulated flight over simulated geology, kriged just as a real survey is."""
+    rng, device = np.random.default_rng(seed), torch.device("cpu")
+    anomaly = simulate_anomaly(rng, SIDE * NODE)
+    faults = Faults.draw(rng, anomaly)
+    blocks = Blocks.average(*simulate_flight(rng, anomaly, faults))
+    covariance = fit_covariance(blocks, device, anisotropic=False, windows=4)
+    everywhere = np.ones((SIDE, SIDE), bool)
+    anchor = lay_anchor(blocks, covariance, np.zeros(2, np.int64), everywhere, device)
+    nodes = from_nodes(np.argwhere(everywhere)[:, ::-1])
+    truth = anomaly.at(nodes).reshape(SIDE, SIDE)
+    read = faults.read(rng, anomaly, nodes, np.arange(SIDE).repeat(SIDE)).reshape(SIDE, SIDE)
+    return compact(anchor, np.where(anchor.covered, truth - anchor.mean, np.nan), read - truth)
+
+
+def compact(anchor: Anchor, residual: Floats, scatter: Floats) -> Example:
+    """An example in single precision, so that tens of thousands fit in memory."""
+    mean, error, readings, residual, scatter = (
+        each.astype(np.float32)
+        for each in (anchor.mean, anchor.error, anchor.readings, residual, scatter)
+    )
+    anchor = replace(anchor, mean=mean, error=error, amplitude=error, readings=readings)
+    return Example(anchor, residual, scatter)

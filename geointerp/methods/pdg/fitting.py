@@ -1,0 +1,134 @@
+"""Adapting the prior to one survey, by hiding whole lines of it."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from numpy.random import Generator
+
+from geointerp.arrays import Floats, Ints, Mask
+from geointerp.errors import InputError
+from geointerp.lattice import sample_cubic
+from geointerp.methods.contract import Readings
+from geointerp.methods.devices import trains_in_half
+from geointerp.methods.frame import Frame
+from geointerp.methods.kriging.covariance import Covariance, fit_covariance
+from geointerp.methods.pdg.anchor import lay_anchor, to_nodes
+from geointerp.methods.pdg.examples import SIDE, Example, compact, simulate_example
+from geointerp.methods.pdg.loss import batch_loss
+from geointerp.methods.pdg.network import PdgNetwork
+from geointerp.methods.pdg.scoring import misses
+from geointerp.methods.training import History, Monitor, Schedule, train
+
+_REAL, _SIMULATED = 3, 3  # examples in a batch
+_EXAMPLES_PER_PATTERN = 40
+
+
+def fit_pdg(
+    network: PdgNetwork,
+    readings: Readings,
+    order: Ints,
+    schedule: Schedule,
+    device: torch.device,
+    monitor: Monitor,
+) -> tuple[History, Mask]:
+    """`order` numbers each reading's traverse from one side of the survey, and is -1 on ties.
+
+    Gives the history of the error on validation lines, and which readings are on those.
+    """
+    rng = np.random.default_rng(schedule.seed)
+    if order.max() < 7:
+        raise InputError(
+            f"fit needs at least 8 lines to hide some, and the survey has {order.max() + 1}"
+        )
+    # Validation lines lie in bands, so the lines between the bands keep their real spacing.
+    band = max(4, min(12, int(order.max()) // 5))
+    reserved = (order >= 0) & (order // band % 4 == 1)
+    validation = [
+        each
+        for phase in (0, 1)
+        for each in _examples(readings, reserved & (order % 2 == phase), 1.4, rng, device, 30)
+    ]
+    rest, order = readings.select(~reserved), order[~reserved]
+    patterns = [
+        (2, 0, 2.0),
+        (2, 1, 2.0),
+        (3, 0, 1.3),
+        (3, 1, 1.3),
+        (3, 2, 1.3),
+        (4, 0, 1.0),
+        (4, 2, 1.0),
+    ]
+    real = [
+        each
+        for period, phase, wider in patterns
+        for each in _examples(
+            rest,
+            (order >= 0) & (order % period == phase),
+            wider,
+            rng,
+            device,
+            _EXAMPLES_PER_PATTERN,
+        )
+    ]
+    if not real or not validation:
+        raise InputError("the survey's lines are too short or too far apart for fit to learn from")
+    simulated = [
+        simulate_example((schedule.seed, 1, n)) for n in range(min(200, 2 * schedule.steps))
+    ]
+    half = trains_in_half(device)
+
+    def loss(rng: Generator) -> torch.Tensor:
+        batch = [
+            pool[n]
+            for pool, count in ((simulated, _SIMULATED), (real, _REAL))
+            for n in rng.integers(len(pool), size=count)
+        ]
+        return batch_loss(network, batch, rng, half=half)
+
+    def score() -> float:
+        miss = np.concatenate(misses(network, validation)) * readings.value.std()
+        return float(np.abs(miss).mean() ** 0.5 * np.square(miss).mean() ** 0.25)
+
+    return train(network, loss, score, schedule, monitor), reserved
+
+
+def _examples(
+    readings: Readings, hidden: Mask, wider: float, rng: Generator, device: torch.device, most: int
+) -> list[Example]:
+    """Windows around the hidden readings, kriged from the others at `wider` times the spacing."""
+    if not hidden.any() or hidden.all():
+        return []
+    frame = Frame(replace(readings.select(~hidden), spacing=wider * readings.spacing))
+    covariance = fit_covariance(frame.blocks, device, anisotropic=False, windows=16)
+    nodes, value = to_nodes(frame.place(readings.xy[hidden])), frame.reduce(readings.value[hidden])
+    count = int(np.clip(4 * len(frame.blocks.xy) // SIDE**2 * 5, 2, most))
+    corners = np.rint(nodes[rng.integers(len(nodes), size=count)]).astype(np.int64) - SIDE // 2
+    examples = [
+        _example(frame, covariance, corner, nodes - corner, value, device) for corner in corners
+    ]
+    return [each for each in examples if np.isfinite(each.residual).any()]
+
+
+def _example(
+    frame: Frame,
+    covariance: Covariance,
+    corner: Ints,
+    nodes: Floats,
+    value: Floats,
+    device: torch.device,
+) -> Example:
+    """Each hidden reading's residual is taken where it lies, and given to its nearest node."""
+    anchor = lay_anchor(frame.blocks, covariance, corner, np.ones((SIDE, SIDE), bool), device)
+    inside = ((nodes > 1) & (nodes < SIDE - 2)).all(axis=1)
+    column, row = np.rint(nodes[inside]).astype(np.int64).T
+    miss = value[inside] - sample_cubic(anchor.mean, nodes[inside])
+    with np.errstate(invalid="ignore"):
+        residual = np.bincount(row * SIDE + column, miss, SIDE**2) / np.bincount(
+            row * SIDE + column, minlength=SIDE**2
+        )
+    return compact(
+        anchor,
+        np.where(anchor.covered, residual.reshape(SIDE, SIDE), np.nan),
+        np.zeros((SIDE, SIDE)),
+    )

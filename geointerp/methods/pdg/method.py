@@ -1,0 +1,126 @@
+"""PDG as a method: a kriging anchor, plus the network's correction."""
+
+from collections.abc import Callable
+from itertools import product
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from geointerp.arrays import Floats, Ints, Mask, group_cells
+from geointerp.lattice import sample_cubic
+from geointerp.methods.contract import Z90, Estimate, Readings
+from geointerp.methods.frame import Frame
+from geointerp.methods.kriging.covariance import fit_covariance
+from geointerp.methods.kriging.tiles import krige
+from geointerp.methods.pdg.anchor import Anchor, lay_anchor, to_nodes
+from geointerp.methods.pdg.network import HALO, STRIDE, PdgNetwork
+from geointerp.methods.pdg.scene import Scene
+
+_WINDOW = 1400  # nodes on a side, before the halo; this bounds memory
+_NOISE_BLOCK = 128
+
+# From a window's scene, its nodes that matter and its corner, to their residual and half-width.
+Generate = Callable[[Scene, Ints, Ints], tuple[Tensor, Tensor]]
+
+
+class Pdg:
+    """Works on a lattice fixed to the survey, so a value does not depend on the grid asked for."""
+
+    def __init__(self, readings: Readings, network: PdgNetwork, device: torch.device) -> None:
+        self._frame, self._network, self._device = Frame(readings), network.to(device), device
+        self._covariance = fit_covariance(self._frame.blocks, device, anisotropic=False)
+
+    def predict(self, targets: Floats, known: Floats | None = None) -> Estimate:
+        """The conditional mean."""
+        return self._estimate(targets, known, lambda scene, nodes, _: scene.expect(nodes))
+
+    def sample(
+        self, targets: Floats, seed: tuple[int, ...], steps: int, known: Floats | None = None
+    ) -> Floats:
+        """One realisation, drawn in `steps` reverse steps."""
+
+        def generate(scene: Scene, nodes: Ints, corner: Ints) -> tuple[Tensor, Tensor]:
+            margin = 16
+            low = np.maximum(nodes[:, 1:].min(axis=0) - margin, 0)
+            shape = (
+                np.minimum(nodes[:, 1:].max(axis=0) + margin, scene.features.mean.shape[1:]) - low
+            )
+            patch = np.moveaxis(np.indices((1, *shape)), 0, -1)[0] + [0, *low]
+            mean, half_width = (each.view(*shape) for each in scene.expect(patch.reshape(-1, 3)))
+            noise = mean.new_tensor(_lattice_noise(seed, corner[::-1] + low, shape))
+            inside = nodes - [0, *low]
+            return scene.at(scene.sample(patch, mean, noise, steps)[None], inside), scene.at(
+                half_width[None], inside
+            )
+
+        return self._estimate(targets, known, generate).mean
+
+    @torch.no_grad()
+    def _estimate(self, targets: Floats, heights: Floats | None, generate: Generate) -> Estimate:
+        frame, places = self._frame, self._frame.place(targets)
+        rise = None if heights is None else frame.rise(places, heights, self._covariance.depth)
+        nodes = to_nodes(places)
+        cells = np.floor(nodes).astype(np.int64)
+        order, starts = group_cells((cells - cells.min(axis=0)) // _WINDOW)
+        mean, sigma = np.empty((2, len(targets)))
+        for members in np.split(order, starts[1:]):
+            corner, wanted = _window(cells[members])
+            anchor = lay_anchor(frame.blocks, self._covariance, corner, wanted, self._device)
+            planes = self._correct(anchor, wanted, corner, generate)
+            planes[0] += anchor.mean * (rise is None)
+            mean[members], sigma[members] = sample_cubic(planes, nodes[members] - corner)
+        if rise is not None:
+            # The correction is detail about two spacings long, which fades with height.
+            fade = np.exp(-np.pi * rise.clip(0))
+            lifted = krige(
+                frame.blocks,
+                self._covariance,
+                np.column_stack([places, rise]),
+                self._device,
+                errors=False,
+            )
+            mean, sigma = lifted.mean + fade * mean, sigma * np.exp(-np.minimum(rise, 1))
+        return frame.restore(Estimate(mean, np.abs(sigma)))
+
+    def _correct(self, anchor: Anchor, wanted: Mask, corner: Ints, generate: Generate) -> Floats:
+        """Planes of the correction and of sigma. Far from readings, both fall back on the anchor."""
+        planes = np.stack([np.zeros(wanted.shape), anchor.error * anchor.amplitude])
+        nodes = np.argwhere((wanted & anchor.covered)[None])
+        if len(nodes):
+            scene = Scene(self._network, [anchor])
+            features = scene.features
+            residual, half_width = generate(scene, nodes, corner)
+            scale, shift, trust = (
+                scene.at(each, nodes)
+                for each in (features.scale, features.base - features.mean, features.trust)
+            )
+            learnt = torch.stack([shift + scale * residual, scale * half_width / Z90]).cpu().numpy()
+            here = np.s_[:, nodes[:, 1], nodes[:, 2]]
+            planes[here] += trust.cpu().numpy() * (learnt - planes[here])
+        return planes
+
+
+def _window(cells: Ints) -> tuple[Ints, Mask]:
+    """The corner of a window with a halo around these cells, and the nodes that they interpolate."""
+    corner = (cells.min(axis=0) - 1 - HALO) // STRIDE * STRIDE
+    size = (cells.max(axis=0) + 3 + HALO - corner + STRIDE - 1) // STRIDE * STRIDE
+    wanted = np.zeros(size[::-1], bool)
+    wanted[tuple((cells - corner).T[::-1])] = True
+    for axis in (0, 1):
+        wanted = np.any([np.roll(wanted, shift, axis) for shift in (-1, 0, 1, 2)], axis=0)
+    return corner, wanted
+
+
+def _lattice_noise(seed: tuple[int, ...], first: Ints, shape: Ints) -> Floats:
+    """White noise that is tied to the lattice, so that neighbouring windows draw the same."""
+    start, size = first // _NOISE_BLOCK, _NOISE_BLOCK
+    counts = (first + shape - 1) // size - start + 1
+    noise = np.empty(counts * size)
+    for row, column in product(*map(range, counts)):
+        rng = np.random.default_rng([*seed, *((start + [row, column]) % 2**32)])
+        noise[row * size : (row + 1) * size, column * size : (column + 1) * size] = (
+            rng.standard_normal((size, size))
+        )
+    top, left = first - start * size
+    return noise[top : top + shape[0], left : left + shape[1]]

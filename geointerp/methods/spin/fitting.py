@@ -1,0 +1,120 @@
+"""Training SPIN on a network of stations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.random import Generator
+
+from geointerp.arrays import Floats, Mask, Neighbours, evenly
+from geointerp.errors import InputError
+from geointerp.methods.contract import Series
+from geointerp.methods.kriging.gaps import GappyKriging
+from geointerp.methods.kriging.pooled import best_covariance, compress, expand
+from geointerp.methods.spin.graph_state import GraphState
+from geointerp.methods.spin.inputs import Windows
+from geointerp.methods.spin.loss import Aod, batch_loss, draw_mask
+from geointerp.methods.spin.network import SpinNetwork
+from geointerp.methods.spin.settings import WIND, SpinSettings
+from geointerp.methods.training import History, Monitor, Schedule, train
+
+FEWEST_STATIONS = 6
+_WINDOWS, _WINDOW_STEPS = 4, 48
+
+
+def measure_settings(series: Series, names: Sequence[str], device: torch.device) -> SpinSettings:
+    """The anchor's covariance, the reach of the graphs, and the scale of every input."""
+    if len(series.xy) < FEWEST_STATIONS:
+        raise InputError(
+            f"fit needs at least {FEWEST_STATIONS} stations, and the data has {len(series.xy)}"
+        )
+    covariance = best_covariance(series, device)
+    rows = evenly(np.flatnonzero(np.isfinite(series.value).any(axis=1)), 400)
+    roots = compress(torch.as_tensor(series.value[rows], device=device).double())
+    kriging = GappyKriging(torch.as_tensor(series.xy, device=device), roots.isfinite(), covariance)
+    miss = float(kriging.leave_one_out(roots)[0].abs().nanmean().nan_to_num())
+
+    covariates = series.covariates[rows]
+    if series.sampler:
+        covariates = np.where(
+            np.isnan(covariates), series.sampler(series.xy, series.time[rows]), covariates
+        )
+    flat = torch.as_tensor(covariates).flatten(0, 1).double()
+    # Wind keeps its zero and one scale for both components, so that it keeps its direction.
+    wind = torch.tensor([name in WIND for name in names], dtype=torch.bool)
+    centres = flat.nanmean(0).nan_to_num() * ~wind
+    variances = (flat - centres).square().nanmean(0).nan_to_num()
+    variances[wind] = variances[wind].sum()
+    reach = np.median(Neighbours(series.xy).nearest(series.xy, 40)[0][:, -1])
+    return SpinSettings(
+        step=series.step,
+        covariates=tuple(names),
+        centres=tuple(centres.tolist()),
+        scales=tuple(torch.where(variances > 0, variances.sqrt(), 1).tolist()),
+        range_metres=covariance.range_metres,
+        noise_metres=covariance.noise_metres,
+        cut_metres=float(np.clip(1.5 * reach, 1e3, 200e3)),
+        level=float(roots.nanmean()),
+        miss=max(miss, 0.01),
+    )
+
+
+def _windows(series: Series, starts: Floats) -> Windows:
+    """Windows around the readings at fractions `starts` of the way through the series."""
+    length = min(_WINDOW_STEPS, len(series.time))
+    reported = np.flatnonzero(np.isfinite(series.value[:, :: 1 + len(series.xy) // 50]).any(axis=1))
+    middles = (
+        reported[(starts * len(reported)).astype(int)]
+        if len(reported)
+        else np.zeros(len(starts), int)
+    )
+    return Windows(
+        (middles - length // 2).clip(0, len(series.time) - length), length, series.time, series.step
+    )
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Stations that are never training targets, hidden a few at a time."""
+
+    series: Series
+    held_out: Mask
+
+    def errors(self, network: SpinNetwork) -> tuple[float, float]:
+        """Mean absolute error of the network, and of its anchor."""
+        series, rng, totals, count = self.series, np.random.default_rng(0), np.zeros(2), 0
+        for _ in range(24):
+            shown, hidden = draw_mask(series.xy, self.held_out, rng, network.settings.cut_metres)
+            windows = _windows(series, rng.random(_WINDOWS))
+            state = GraphState(network, series.select(shown), windows)
+            roots, anchor, _ = state.predict(series.xy[hidden], series.covariates[:, hidden])
+            truth = roots.new_tensor(windows.take(series.value[:, hidden])).flatten(0, 1)
+            misses = (expand(torch.stack([roots[0], anchor])) - truth).abs()
+            totals += misses.nansum((1, 2)).cpu().numpy()
+            count += int(misses[0].isfinite().sum())
+        return float(totals[0] / max(count, 1)), float(totals[1] / max(count, 1))
+
+
+def fit_spin(
+    series: Series,
+    settings: SpinSettings,
+    aod: Aod | None,
+    schedule: Schedule,
+    device: torch.device,
+    monitor: Monitor,
+) -> tuple[SpinNetwork, History, Mask]:
+    """The network at its best on held-out stations, its history, and those stations."""
+    torch.manual_seed(schedule.seed)
+    network = SpinNetwork(settings).to(device)
+    count = len(series.xy)
+    held_out = np.random.default_rng(schedule.seed).permutation(count) < max(2, count // 5)
+    validation = Validation(series, held_out)
+
+    def loss(rng: Generator) -> torch.Tensor:
+        masks = rng if settings.masking else np.random.default_rng(schedule.seed)
+        mask = draw_mask(series.xy, ~held_out, masks, settings.cut_metres)
+        return batch_loss(network, series, mask, _windows(series, rng.random(_WINDOWS)), aod, rng)
+
+    history = train(network, loss, lambda: validation.errors(network)[0], schedule, monitor)
+    return network, history, held_out

@@ -1,0 +1,53 @@
+"""SPIN as a method: pooled kriging, plus the network's correction."""
+
+import numpy as np
+import torch
+
+from geointerp.arrays import Floats, Ints, chunks, group_cells
+from geointerp.methods.contract import Estimate, Series
+from geointerp.methods.kriging.pooled import to_estimate
+from geointerp.methods.spin.graph_state import GraphState
+from geointerp.methods.spin.inputs import Windows
+from geointerp.methods.spin.network import SpinNetwork
+from geointerp.methods.spin.settings import HISTORY
+
+_TARGET_STEPS = {"cpu": 16_384, "cuda": 1_048_576}
+_STATION_EDGES = 30_000_000
+
+
+class Spin:
+    """Estimates the time steps `rows`, which are in order."""
+
+    def __init__(
+        self, series: Series, rows: Ints, network: SpinNetwork, device: torch.device
+    ) -> None:
+        self._count, self._device, self._cut = len(rows), device, network.settings.cut_metres
+        self._spans = []
+        longest = int(np.clip(_STATION_EDGES // len(series.xy) ** 2, 8, 256))
+        spans = (rows - rows[0]) // longest
+        for span in np.unique(spans):
+            members = np.flatnonzero(spans == span)
+            first, last = rows[members[[0, -1]]]
+            windows = Windows(np.array([first]), int(last - first + 1), series.time, series.step)
+            active = np.isfinite(series.value[max(0, first - HISTORY) : last + 1]).any(axis=0)
+            active |= np.isfinite(series.covariates[max(0, first - HISTORY) : last + 1]).any(
+                axis=(0, 2)
+            )
+            active[0] |= not active.any()
+            with torch.no_grad():
+                state = GraphState(network.to(device), series.select(active), windows)
+            self._spans.append((members, rows[members] - first, state))
+
+    @torch.no_grad()
+    def predict(self, targets: Floats, known: Floats | None = None) -> Estimate:
+        # Targets that are close together share a short list of neighbours.
+        order, _ = group_cells(np.floor(targets / (self._cut / 4)).astype(np.int64))
+        roots = np.empty((3, self._count, len(targets)), np.float32)
+        for members, steps, state in self._spans:
+            for part in chunks(len(order), _TARGET_STEPS[self._device.type] // (steps[-1] + 2)):
+                chosen = order[part]
+                found = state.predict(targets[chosen], None if known is None else known[:, chosen])[
+                    0
+                ]
+                roots[:, members[0] : members[-1] + 1, part] = found.cpu().numpy()[:, steps]
+        return to_estimate(roots.take(np.argsort(order), axis=2))

@@ -1,0 +1,90 @@
+"""Coordinate reference systems. None stands for local metres that are tied to nothing."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from pyproj import CRS, Proj, Transformer
+from pyproj.exceptions import ProjError
+
+from geointerp.arrays import Floats, evenly
+from geointerp.errors import InputError, UsageError
+
+WGS84 = CRS.from_epsg(4326)
+_UTM_REACH = 7.5  # degrees of arc from the central meridian, where the scale error is under 1 %
+
+
+def parse_crs(text: str, flag: str) -> CRS | None:
+    if text.lower() == "local":
+        return None
+    try:
+        crs = CRS.from_user_input(text)
+    except ProjError:
+        raise UsageError(
+            f"{flag} {text!r} is not a known CRS; try a code such as EPSG:32633"
+        ) from None
+    if not (crs.is_geographic or crs.is_projected):
+        raise UsageError(f"{flag} {text!r} is neither a geographic nor a projected CRS")
+    return crs
+
+
+def crs_name(crs: CRS | None) -> str:
+    if crs is None:
+        return "local metres"
+    code = crs.to_json_dict().get("id")
+    return f"{code['authority']}:{code['code']}" if code else str(crs.name)
+
+
+@lru_cache(maxsize=16)
+def _transformer(source: CRS, target: CRS) -> Transformer:
+    return Transformer.from_crs(source, target, always_xy=True)
+
+
+def transform(xy: Floats, source: CRS | None, target: CRS | None) -> Floats:
+    """Points (n, 2), easting or longitude first. Those that cannot be converted become NaN."""
+    if source == target:
+        return xy
+    if source is None or target is None:
+        raise InputError("local metres cannot be related to a CRS; give the true --input-crs")
+    converted = np.column_stack(_transformer(source, target).transform(*np.ascontiguousarray(xy.T)))
+    return np.where(np.isfinite(converted), converted, np.nan)
+
+
+def metric_crs(xy: Floats, crs: CRS | None) -> CRS | None:
+    """The UTM zone of these points, or a stereographic projection centred on them if none fits."""
+    if crs is None or (crs.utm_zone and crs.axis_info[0].unit_name == "metre"):
+        return crs
+    lon, lat = transform(evenly(xy, 20_000), crs, WGS84).T
+    lon, lat = lon[np.isfinite(lon)], lat[np.isfinite(lon)]
+    if not len(lon):
+        raise InputError(f"the positions lie outside {crs_name(crs)}; check --input-crs")
+    rough = np.degrees(np.angle(np.exp(1j * np.radians(lon)).mean()))
+    lon = (lon - rough + 180) % 360 - 180 + rough
+    middle, latitude = (lon.min() + lon.max()) / 2, (lat.min() + lat.max()) / 2
+    zone = int((middle + 180) % 360 // 6) + 1
+    off_meridian = np.abs((lon - (6 * zone - 183) + 180) % 360 - 180) * np.cos(np.radians(lat))
+    astride = (lon.min() + 180) // 360 != (lon.max() + 180) // 360
+    if lat.min() > -80 and lat.max() < 84 and off_meridian.max() < _UTM_REACH and not astride:
+        return CRS.from_epsg((32600 if latitude >= 0 else 32700) + zone)
+    centre = {"lat_0": round(latitude, 1), "lon_0": round((middle + 180) % 360 - 180, 1)}
+    definition: dict[str, Any] = CRS.from_dict(
+        {"proj": "stere", "datum": "WGS84", **centre}
+    ).to_json_dict()
+    return CRS.from_json_dict(
+        definition | {"name": "Stereographic at {lat_0}, {lon_0}".format(**centre)}
+    )
+
+
+def convergence(xy: Floats, crs: CRS) -> Floats:
+    """Degrees to subtract from a true azimuth to get the azimuth on the grid."""
+    if crs.is_geographic:
+        return np.zeros(len(xy))
+    return np.asarray(Proj(crs).get_factors(*transform(xy, crs, WGS84).T).meridian_convergence)
+
+
+def cell_in_units(metres: float, crs: CRS | None, latitude: float) -> tuple[float, float]:
+    """Width and height of a cell in the units of a CRS."""
+    if crs is not None and crs.is_geographic:
+        return metres / (111_320 * max(np.cos(np.radians(latitude)), 0.01)), metres / 111_132
+    size = metres / (crs.axis_info[0].unit_conversion_factor if crs else 1.0)
+    return size, size

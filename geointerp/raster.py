@@ -1,0 +1,93 @@
+"""A north-up grid of cells, and a map on it."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from pyproj import CRS
+
+from geointerp.arrays import Floats
+from geointerp.errors import UsageError
+
+MOST_CELLS = 100_000_000
+CELL_SIZES = (1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 7.5, 10)  # times a power of ten
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`west` and `north` are outer edges, in the units of `crs`. Values belong to cell centres."""
+
+    crs: CRS | None
+    west: float
+    north: float
+    cell: tuple[float, float]  # width, height
+    shape: tuple[int, int]  # rows, columns
+
+    def __post_init__(self) -> None:
+        rows, columns = self.shape
+        if rows * columns > MOST_CELLS:
+            raise UsageError(
+                f"the map would have {columns:,} by {rows:,} cells ({rows * columns * 4e-9:,.1f} GB), "
+                f"and the limit is {MOST_CELLS:,}. Give a larger --cell or smaller --bounds"
+            )
+
+    @classmethod
+    def spanning(
+        cls, crs: CRS | None, bounds: tuple[float, ...], cell: tuple[float, float]
+    ) -> "Grid":
+        """Starts exactly at the west and north bounds, and reaches at least to the others."""
+        west, south, east, north = bounds
+        rows, columns = (north - south) / cell[1], (east - west) / cell[0]
+        return cls(crs, west, north, cell, (_at_least(rows), _at_least(columns)))
+
+    @classmethod
+    def around(cls, crs: CRS | None, xy: Floats, cell: tuple[float, float]) -> "Grid":
+        """Covers the points, with edges on multiples of the cell so that maps line up."""
+        low = np.floor(xy.min(axis=0) / cell + 1e-3) * cell
+        high = np.ceil(xy.max(axis=0) / cell - 1e-3) * cell
+        return cls.spanning(crs, (*low.tolist(), *high.tolist()), cell)
+
+    @property
+    def x(self) -> Floats:
+        return self.west + (np.arange(self.shape[1]) + 0.5) * self.cell[0]
+
+    @property
+    def y(self) -> Floats:
+        return self.north - (np.arange(self.shape[0]) + 0.5) * self.cell[1]
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        height, width = self.shape[0] * self.cell[1], self.shape[1] * self.cell[0]
+        return self.west, self.north - height, self.west + width, self.north
+
+    def centres(self, rows: slice, columns: slice) -> Floats:
+        """(n, 2), row by row."""
+        return np.stack(np.meshgrid(self.x[columns], self.y[rows]), axis=-1).reshape(-1, 2)
+
+
+def _at_least(count: float) -> int:
+    return max(1, math.ceil(min(count, 1e18) - 1e-6))
+
+
+@dataclass(frozen=True)
+class Map:
+    """Values (rows, columns), NaN where there is no data."""
+
+    grid: Grid
+    values: Floats
+    name: str
+    units: str
+    tags: dict[str, str] = field(default_factory=dict)
+    legend: tuple[float, ...] = ()  # fixed class breaks; without them the stretch is equalised
+
+    @property
+    def valid(self) -> Floats:
+        return np.asarray(self.values[np.isfinite(self.values)])
+
+
+def round_number(target: float, choices: tuple[float, ...] = (1, 2, 2.5, 5, 10)) -> float:
+    """The nearest of `choices` times a power of ten."""
+    power = 10.0 ** math.floor(math.log10(target))
+    return float(
+        f"{min(choices, key=lambda each: abs(math.log(each * power / target))) * power:.6g}"
+    )

@@ -1,0 +1,59 @@
+"""The places, and perhaps times, that krig is asked about."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pyproj import CRS
+
+from geointerp.arrays import Floats
+from geointerp.errors import InputError
+from geointerp.options import KrigOptions
+from geointerp.reading.positions import require_positions
+from geointerp.reading.table import Table, TextTable, open_table
+
+
+@dataclass(frozen=True)
+class Points:
+    table: Table
+    frame: pd.DataFrame  # every column; those of a text file are still text
+    xy: Floats
+    crs: CRS | None
+    options: KrigOptions  # without the column names that only DATA has
+
+    def typed(self) -> pd.DataFrame:
+        """With numbers for the text columns that lose nothing by it, unlike an id such as 007."""
+        frame = self.frame.copy()
+        for name in frame.select_dtypes("str") if isinstance(self.table, TextTable) else ():
+            text = frame[name].dropna().str.strip()
+            if text.str.fullmatch(
+                rf"-?(0|[1-9]\d{{0,14}})(\{self.table.decimal}\d+)?([eE][-+]?\d+)?"
+            ).all():
+                whole = len(text) == len(frame) and text.str.fullmatch(r"-?\d+").all()
+                frame[name] = self.table.numbers(frame[name]).astype(np.int64 if whole else float)
+        return frame
+
+
+def read_points(path: Path, options: KrigOptions) -> Points:
+    table = open_table(path, (options.x, options.y), whole_rows=False)
+    present = {column.lower() for column in table.columns}
+    absent = {
+        name: None
+        for name in ("x", "y", "time_column", "altitude")
+        if str(getattr(options, name)).lower() not in present
+    }
+    options = replace(options, input_crs=options.at_crs or options.input_crs, **absent)  # type: ignore[arg-type]
+    positions = require_positions(table, options)
+    frame = table.read(table.columns, text=table.columns)
+    unnamed = [name for name in frame if name.startswith("(") and frame[name].isna().all()]
+    xy = np.column_stack([table.numbers(frame[name]) for name in (positions.x, positions.y)])
+    if not np.isfinite(xy).all(axis=1).any():
+        raise InputError(f"{path} has no row with a position")
+    try:
+        crs = positions.crs(xy)
+    except InputError as error:
+        raise InputError(str(error).replace("--input-crs", "--at-crs")) from None
+    if crs is not None:
+        xy[~xy.any(axis=1)] = np.nan  # no GPS fix
+    return Points(table, frame.drop(columns=unnamed), xy, crs, options)

@@ -1,0 +1,1 @@
+"""Simulated data: what the shipped prior learns from, and what the demo maps."""

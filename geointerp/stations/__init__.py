@@ -1,0 +1,1 @@
+"""Air-quality stations: sites, time steps, covariates and hold-outs."""

@@ -1,0 +1,1 @@
+"""Magnetic surveys: cleaning, lines, corrections and hold-outs."""

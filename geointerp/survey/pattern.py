@@ -1,0 +1,79 @@
+"""Line spacing and direction, measured from positions alone and in any row order."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from geointerp.arrays import Floats, Neighbours, block_means, evenly
+from geointerp.errors import InputError
+
+_PROBES = 3000
+_NEIGHBOURS = 48
+
+
+class Pattern(NamedTuple):
+    spacing: float  # metres between lines, or between points where there are no lines
+    direction: float  # radians anticlockwise from x
+
+
+def measure_pattern(xy: Floats, spacing: float | None = None) -> Pattern:
+    """The pattern of positions (n, 2). A `spacing` that is given stands, even for a single line."""
+    measured = _measure(xy)
+    if measured is None and spacing is None:
+        raise InputError(
+            "the readings lie along one line, and a map needs at least two. "
+            "For a strip along it, give its half-width as --spacing"
+        )
+    measured = measured or Pattern(0.0, 0.0)
+    return Pattern(spacing or measured.spacing, measured.direction)
+
+
+def _measure(xy: Floats) -> Pattern | None:
+    """Thin the track ever less, until the gaps between lines stand clear of the thinning."""
+    xy = xy - xy.mean(axis=0)
+    extent = float(np.linalg.norm(xy, axis=1).max())
+    if extent < 0.05:
+        raise InputError("all readings are at one spot, so there is nothing to map")
+    # The odd factors keep regularly spaced readings off the edges of the blocks.
+    size = extent / 4099.3
+    levels = [(size, block_means(xy + 0.377 * size, size)[0])]
+    while size < extent / 16:
+        size *= 2
+        levels.append((size, block_means(levels[-1][1], size)[0]))
+    found = None
+    for size, points in reversed(levels):
+        pattern = _look_sideways(points)
+        found = pattern or found
+        if pattern and pattern.spacing > 4 * size:
+            break
+    return found
+
+
+def _look_sideways(points: Floats) -> Pattern | None:
+    """From points on the track, how far away is the next reading on either side?"""
+    probes = evenly(points, _PROBES)
+    _, index = Neighbours(points).nearest(probes, _NEIGHBOURS)
+    offset = (points[index[:, 1:]] - probes[:, None]) @ np.array([1, 1j])
+    if offset.shape[1] < 2:
+        return None
+    axis = (offset[:, :4] ** 2).sum(axis=1)  # squaring makes opposite directions agree
+    local = offset * np.exp(-0.5j * np.angle(axis))[:, None]
+    beside = np.abs(local.imag) > 0.7 * np.abs(local.real)
+    gaps = []
+    for side in (beside & (local.imag > 0), beside & (local.imag < 0)):
+        seen = np.flatnonzero(side.any(axis=1))
+        gaps.append(np.abs(local.imag[seen, side[seen].argmax(axis=1)]))
+    gap = np.concatenate(gaps)
+    if len(gap) < 0.5 * len(probes):
+        return None
+    return Pattern(float(f"{np.median(gap):.3g}"), _commonest_direction(axis))
+
+
+def _commonest_direction(axis: np.typing.NDArray[np.complex128]) -> float:
+    """The mode of doubled angles, so that tie lines do not pull on it."""
+    unit = np.exp(1j * np.angle(axis))
+    centre = unit.mean()
+    for width in (1.5, 0.7, 0.3, 0.3):
+        centre = unit[np.abs(np.angle(unit * centre.conjugate())) < width].sum() or centre
+    degrees = round(np.degrees(np.angle(centre)) / 2)
+    return float(np.radians(degrees % 180))

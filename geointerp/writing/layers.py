@@ -1,0 +1,58 @@
+"""Shapefiles and GeoPackages."""
+
+import io
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pyproj import CRS
+
+
+def write_layer(
+    path: Path, table: pd.DataFrame, geometry: np.ndarray, kind: str, crs: CRS | None
+) -> None:
+    import geopandas
+
+    layer = geopandas.GeoDataFrame(
+        table, geometry=geopandas.GeoSeries(geometry, table.index), crs=crs
+    )
+    options = {"geometry_type": kind, "index": False, "promote_to_multi": kind.startswith("Multi")}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "'crs' was not provided")  # local metres have none
+        if path.suffix == ".shp":
+            layer.to_file(path, layer_options={"2GB_LIMIT": "YES"}, **options)
+            _check_whole(path, len(layer))
+        else:
+            buffer = io.BytesIO()
+            # Users' own columns may be called fid or geom, which a GeoPackage would take for its own.
+            taken = {str(column).lower() for column in table}
+            names = {
+                key: name + "_" * (name in taken)
+                for key, name in (("FID", "fid"), ("GEOMETRY_NAME", "geom"))
+            }
+            layer.to_file(
+                buffer,
+                driver="GPKG",
+                layer=path.stem,
+                layer_options=names,
+                dataset_options={"VERSION": "1.2"},
+                **options,
+            )
+            path.write_bytes(buffer.getbuffer())
+
+
+def _check_whole(path: Path, count: int) -> None:
+    """GDAL can close a shapefile on a full disk without raising, so check the parts' own lengths."""
+    for part in (path, path.with_suffix(".shx")):
+        with part.open("rb") as stream:
+            if (
+                2 * int.from_bytes(stream.read(28)[24:]) != part.stat().st_size
+                or not part.stat().st_size
+            ):
+                raise OSError(f"{part.name} was cut short")
+    with path.with_suffix(".dbf").open("rb") as stream:
+        head = stream.read(12)
+    header, record = (int.from_bytes(head[at : at + 2], "little") for at in (8, 10))
+    if path.with_suffix(".dbf").stat().st_size < max(32, header + count * record):
+        raise OSError(f"{path.stem}.dbf was cut short")
