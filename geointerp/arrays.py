@@ -28,6 +28,11 @@ class Neighbours:
         return distance.reshape(-1, count), index.reshape(-1, count).astype(np.int64)
 
 
+def extent(xy: NDArray[Any]) -> NDArray[Any]:
+    """The low and high corners of points (n, 2). NumPy is ten times faster a column at a time."""
+    return np.array([[each.min(), each.max()] for each in xy.T]).T
+
+
 def group_cells(cells: Ints) -> tuple[Ints, Ints]:
     """Group equal rows of `cells` (n, 2): the order that sorts them, and each group's start."""
     column, row = cells[:, 0] - cells[:, 0].min(), cells[:, 1] - cells[:, 1].min()
@@ -75,3 +80,15 @@ def spread(values: Floats) -> float:
 def chunks(length: int, size: int) -> list[slice]:
     size = max(size, 1)
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def members(labels: Ints) -> list[Ints]:
+    """The indices of each distinct label, in order."""
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, runs(labels[order])[0][1:]) if len(labels) else []
+
+
+def running_median(values: Floats, width: int) -> Floats:
+    """Over an odd `width`, with the ends mirrored."""
+    padded = np.pad(values, width // 2, "reflect")
+    return np.median(np.lib.stride_tricks.sliding_window_view(padded, width), axis=1)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from pyproj import CRS
 
-from geointerp.arrays import Floats
+from geointerp.arrays import Floats, extent
 from geointerp.errors import UsageError
 
 MOST_CELLS = 100_000_000
-CELL_SIZES = (1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 7.5, 10)  # times a power of ten
+CELL_SIZES = (1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 7.5, 10)  # times a power of ten
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Grid:
     @classmethod
     def around(cls, crs: CRS | None, xy: Floats, cell: tuple[float, float]) -> "Grid":
         """Covers the points, with edges on multiples of the cell so that maps line up."""
-        low = np.floor(xy.min(axis=0) / cell + 1e-3) * cell
-        high = np.ceil(xy.max(axis=0) / cell - 1e-3) * cell
+        first, last = extent(xy) / cell
+        low, high = np.floor(first + 1e-3) * cell, np.ceil(last - 1e-3) * cell
         return cls.spanning(crs, (*low.tolist(), *high.tolist()), cell)
 
     @property

@@ -122,9 +122,9 @@ def _hide_readings(survey: Survey, options: EvalOptions, result: Result) -> Mask
         result.details["held_out"] = np.unique(square[hidden]).tolist()
         return hidden
     hidden = holdout.every_fourth(order := traverse_order(survey), options.seed)
-    lines = np.unique(survey["line"][hidden])
+    lines = survey["line"][hidden][np.argsort(order[hidden], kind="stable")]
     result.details["held_out"] = (
-        [survey.line_names[n] for n in lines]
+        [survey.line_names[n] for n in dict.fromkeys(lines)]
         if survey.line_names
         else np.unique(order[hidden]).tolist()
     )

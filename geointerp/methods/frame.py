@@ -59,7 +59,7 @@ class Frame:
 
     def __init__(self, readings: Readings) -> None:
         self._spacing, self._direction = readings.spacing, readings.direction
-        self._origin = readings.xy.mean(axis=0)
+        self._origin = np.array([each.mean() for each in readings.xy.T])
         self._level = float(readings.value.mean())
         self.scale = float(readings.value.std())
         height = None if readings.height is None else readings.height / self._spacing

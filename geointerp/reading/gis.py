@@ -9,6 +9,7 @@ import rasterio
 import shapely
 from pyproj import CRS
 from rasterio.errors import NotGeoreferencedWarning
+from rasterio.transform import rowcol
 from rasterio.windows import Window
 
 from geointerp.arrays import Floats
@@ -44,7 +45,9 @@ def read_bands(path: Path, outline: Floats | None = None, crs: CRS | None = None
     with reading(path), _open(path) as raster:
         grid, window = _grid_of(raster), Window(0, 0, raster.width, raster.height)
         if outline is not None:
-            columns, rows = ~raster.transform * tuple(transform(outline, crs, grid.crs).T)
+            rows, columns = rowcol(
+                raster.transform, *transform(outline, crs, grid.crs).T, op=np.floor
+            )
             spans = [
                 np.clip(
                     [np.nanmin(each) - 2, np.nanmax(each) + 3], [0, 1], [size - 1, size]

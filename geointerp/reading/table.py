@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import logging
+import re
 import warnings
 import zlib
 from abc import ABC, abstractmethod
@@ -171,14 +172,12 @@ class TextTable(Table):
             or rows[-1] != self._dialect.split(tail.splitlines()[-1])
         ):
             return False
-        whole = [
-            (
-                len(row),
-                len(row[-1].lstrip("-").partition(self.decimal)[0]) + (self.decimal in row[-1]),
-            )
-            for row in rows
-        ]
-        return whole[-1] < min(whole[:-1])
+        if len(rows[-1]) != len(rows[-2]) or not re.fullmatch(r"[-\d.,]*", rows[-1][-1]):
+            return len(rows[-1]) < min(map(len, rows[:-1]))
+        # A number that lost its decimals, or some of its digits too, and so fell out of line.
+        cells = [row[-1].lstrip("-") for row in rows]
+        sizes = [len(cell.partition(self.decimal)[0]) + (self.decimal in cell) for cell in cells]
+        return len(rows) > 5 and sizes[-1] < min(sizes[:-1]) - all(size < 4 for size in sizes)
 
 
 class _Prefixed(io.TextIOBase):

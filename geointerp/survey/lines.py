@@ -14,16 +14,10 @@ from geointerp.survey.model import Reason, Survey
 Complexes = NDArray[np.complex128]
 
 
-def places(survey: Survey) -> Complexes:
-    """Positions turned so that the real part runs along the lines, and the imaginary across."""
-    east, north = survey["x"] - survey["x"].min(), survey["y"] - survey["y"].min()
-    return np.asarray((east + 1j * north) * np.exp(-1j * survey.pattern.direction))
-
-
 def chords(survey: Survey) -> Complexes:
     """From start to end of each run of rows that share a line, in the frame of `places`."""
     first, last = runs(survey["line"])
-    place = places(survey)
+    place = survey.places
     return np.asarray(place[last] - place[first])
 
 
@@ -37,8 +31,7 @@ def label_lines(survey: Survey, trim: Setting) -> Survey:
     """Number the lines, from the file's names or else from the track. Scattered points get none."""
     if (named := _by_name(survey)) is not None:
         return named
-    step = np.abs(np.diff(places(survey)))
-    if np.median(step) > 0.9 * survey.pattern.spacing:
+    if np.median(survey.steps) > 0.9 * survey.pattern.spacing:
         return replace(survey, rows=survey.rows.assign(line=0))
     line, reason = _by_track(survey, trim)
     survey = replace(survey, rows=survey.rows.assign(line=line)).reject(reason)
@@ -53,7 +46,7 @@ def _by_name(survey: Survey) -> Survey | None:
     if (code < 0).mean() > 0.5:
         return None
     key = survey["track"].astype(np.int64) * (code.max() + 2) + code + 1
-    place = places(survey)
+    place = survey.places
     if not survey.timed:
         order = np.argsort(key, kind="stable")
         first, last = runs(key[order])
@@ -97,7 +90,7 @@ class _Leg:
 
 def _by_track(survey: Survey, trim: Setting) -> tuple[Ints, Ints]:
     """Each row's line, and its reason for rejection. Only a timed log is trimmed."""
-    place, spacing = places(survey), survey.pattern.spacing
+    place, spacing = survey.places, survey.pattern.spacing
     step = np.abs(np.diff(place, prepend=place[0]))
     stride = float(np.median(step[step > 0]))
     new_track = np.diff(survey["track"], prepend=-1) != 0
@@ -178,7 +171,7 @@ def _straight_legs(
 
 
 def _without_bends(leg: _Leg, place: Complexes, travel: Complexes) -> _Leg | None:
-    aligned = np.flatnonzero(np.abs(np.angle(travel[leg.rows] * np.conj(leg.chord))) < 0.35)
+    aligned = np.flatnonzero(np.abs(np.angle(travel[leg.rows] * np.conj(leg.chord))) < 0.22)
     if len(aligned) < 3:
         return None
     first, last = leg.first + aligned[[0, -1]]
@@ -254,7 +247,7 @@ def traverse_order(survey: Survey) -> Ints:
 
     Pieces of one traverse share a number. Scattered points are numbered in bands.
     """
-    across = places(survey).imag / survey.pattern.spacing
+    across = survey.places.imag / survey.pattern.spacing
     if not survey.line_names:
         return np.floor(across - across.min()).astype(np.int64)
     line, traverse = survey["line"], on_traverse(survey)

@@ -3,10 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pyproj import CRS
 
 from geointerp.arrays import Floats, Mask
@@ -87,7 +89,18 @@ class Survey:
     def xy(self) -> Floats:
         return np.column_stack([self["x"], self["y"]])
 
-    @property
+    @cached_property
+    def steps(self) -> Floats:
+        """Metres from each row to the next."""
+        return np.sqrt(np.diff(self["x"]) ** 2 + np.diff(self["y"]) ** 2)
+
+    @cached_property
+    def places(self) -> NDArray[np.complex128]:
+        """Positions turned so that the real part runs along the lines, and the imaginary across."""
+        east, north = self["x"] - self["x"].min(), self["y"] - self["y"].min()
+        return (east + 1j * north) * np.exp(-1j * self.pattern.direction)
+
+    @cached_property
     def timed(self) -> bool:
         """Whether the rows have times that tell one reading from the next."""
         time = self["time"]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from geointerp.arrays import Floats, Neighbours, block_means, evenly
+from geointerp.arrays import Floats, Neighbours, block_means, evenly, extent
 from geointerp.errors import InputError
 
 _PROBES = 3000
@@ -30,14 +30,14 @@ def measure_pattern(xy: Floats, spacing: float | None = None) -> Pattern:
 
 def _measure(xy: Floats) -> Pattern | None:
     """Thin the track ever less, until the gaps between lines stand clear of the thinning."""
-    xy = xy - xy.mean(axis=0)
-    extent = float(np.linalg.norm(xy, axis=1).max())
-    if extent < 0.05:
+    low, high = corners = extent(xy)
+    xy, reach = xy - corners.mean(axis=0), float(np.hypot(*(high - low))) / 2
+    if reach < 0.05:
         raise InputError("all readings are at one spot, so there is nothing to map")
     # The odd factors keep regularly spaced readings off the edges of the blocks.
-    size = extent / 4099.3
+    size = reach / 4099.3
     levels = [(size, block_means(xy + 0.377 * size, size)[0])]
-    while size < extent / 16:
+    while size < reach / 16:
         size *= 2
         levels.append((size, block_means(levels[-1][1], size)[0]))
     found = None
@@ -66,7 +66,15 @@ def _look_sideways(points: Floats) -> Pattern | None:
     gap = np.concatenate(gaps)
     if len(gap) < 0.5 * len(probes):
         return None
-    return Pattern(float(f"{np.median(gap):.3g}"), _commonest_direction(axis))
+    return Pattern(float(f"{_commonest_gap(gap):.3g}"), _commonest_direction(axis))
+
+
+def _commonest_gap(gaps: Floats) -> float:
+    """The mode, which transit legs across the block and missing lines do not move."""
+    logs = np.log(evenly(np.sort(gaps), 400))
+    closeness = np.exp(-0.5 * ((logs[:, None] - logs) / 0.2) ** 2)
+    mode = logs[(closeness @ np.exp(logs / 2)).argmax()]
+    return float(np.median(gaps[np.abs(np.log(gaps) - mode) < 0.35]))
 
 
 def _commonest_direction(axis: np.typing.NDArray[np.complex128]) -> float:

@@ -36,7 +36,10 @@ def check_outputs(
             raise UsageError(f"{path} is named as two different outputs")
         seen.add(real)
         exists = os.path.exists(path)
-        if any(source in real.parents or (exists and source.samefile(path)) for source in sources):
+        if any(
+            (source.is_dir() and source in real.parents) or (exists and source.samefile(path))
+            for source in sources
+        ):
             raise UsageError(f"{path} is an input, and inputs are never overwritten")
         folder = next(parent for parent in real.parents if os.path.exists(parent))
         if os.path.isdir(path) or not folder.is_dir() or not os.access(folder, os.W_OK):

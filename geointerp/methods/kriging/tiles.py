@@ -1,23 +1,23 @@
 """Kriging solved once per tile, with overlapping tiles blended smoothly."""
 
 from collections.abc import Iterator
-from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from geointerp.arrays import Floats, Ints, group_cells
+from geointerp.arrays import Floats, Ints, chunks, group_cells
 from geointerp.methods.frame import Blocks
 from geointerp.methods.kriging.covariance import Covariance
+from geointerp.methods.threads import map_pieces
 
 # All in line spacings.
 _TILE = 3.0
 _OVERLAP = 0.8
 _REACH = 2.8  # a tile uses every block this close to its centre
-_SIZES = (128, 176, 256, 400, 640)  # blocks per tile, rounded up for batching
-_BATCH_ELEMENTS = 400_000  # small enough to stay in the processor's cache
+_SIZES = (128, 160, 208, 288, 416, 640)  # blocks per tile, rounded up for batching
+_BATCH_ELEMENTS = {"cpu": 400_000, "cuda": 100_000_000}  # on a CPU, small enough for its cache
 
 
 class Kriged(NamedTuple):
@@ -45,11 +45,10 @@ def krige(
     target, weight = target[order], weight[order]
     centres = (tile[order[starts]] + 0.5) * _TILE
     counts = np.diff(starts, append=len(order))
-    sizes = _tile_sizes(blocks, centres)
-
     results = np.full((3, len(target)), np.nan)
-    for batch in _batches(sizes, counts):
-        _, index = blocks.places.nearest(centres[batch], sizes[batch[0]])
+
+    def solve(piece: tuple[Ints, Ints]) -> None:
+        batch, index = piece
         centre = np.pad(centres[batch, None], ((0, 0), (0, 0), (0, 1)))
         xy = torch.as_tensor(points[index] - centre[..., : points.shape[1]], device=device)
         system, sill = covariance.system(xy, torch.as_tensor(blocks.value[index], device=device))
@@ -58,14 +57,19 @@ def krige(
             np.arange(counts[batch].max()), counts[batch, None] - 1
         )
         for part in np.array_split(slots, 1 + slots.shape[1] // 2048, axis=1):
-            places = torch.as_tensor(
-                targets[target[part]] - centre[..., : targets.shape[1]], device=device
+            places = xy.new_tensor(
+                targets.take(target[part], axis=0) - centre[..., : targets.shape[1]]
             )
             cross = covariance.between(places, xy, sill)
             results[0, part] = system.mean(cross).cpu().numpy()
             results[2, part] = system.variance.cpu().numpy()
             if errors:
                 results[1, part] = system.error(cross, _own(covariance, places, sill)).cpu().numpy()
+
+    for group in chunks(len(centres), 20_000):
+        map_pieces(
+            solve, _batches(blocks, centres, counts, group, _BATCH_ELEMENTS[device.type]), device
+        )
     return Kriged(*(np.bincount(target, weight * row, len(targets)) for row in results))
 
 
@@ -77,41 +81,34 @@ def _own(covariance: Covariance, places: Tensor, sill: Tensor) -> Tensor:
     )
 
 
-def _tile_sizes(blocks: Blocks, centres: Floats) -> Ints:
-    """How many blocks each tile needs, to have all that are within reach."""
-    sizes = np.full(len(centres), _SIZES[0])
-    crowded = np.arange(len(centres))
-    for size, larger in pairwise(_SIZES):
-        distance, _ = blocks.places.nearest(centres[crowded], size)
-        crowded = crowded[distance[:, -1] < _REACH]
-        if size >= len(blocks.xy) or not len(crowded):
-            break
-        sizes[crowded] = larger
-    return sizes
-
-
 def _memberships(targets: Floats) -> tuple[Ints, Ints, Floats]:
     """Every (target, tile) pair with its weight. A target's weights sum to one."""
-    position = (targets + _OVERLAP / 2) / _TILE
-    upper = np.floor(position).astype(np.int64)
-    ramp = np.minimum((position - upper) * (_TILE / _OVERLAP), 1)
-    share = ramp * ramp * (3 - 2 * ramp)
-    shares = (share, 1 - share)
-    pairs = []
-    for left, down in product((0, 1), repeat=2):
-        weight = shares[left][:, 0] * shares[down][:, 1]
-        member = np.flatnonzero(weight)
-        pairs.append((member, upper[member] - (left, down), weight[member]))
-    target, tile, weight = map(np.concatenate, zip(*pairs, strict=True))
-    return target, tile, weight
+    target, tiles, weight = np.arange(len(targets)), [], np.ones(len(targets))
+    for axis in (0, 1):
+        position = (targets[:, axis].take(target) + _OVERLAP / 2) / _TILE
+        upper = np.floor(position)
+        ramp = (position - upper) * (_TILE / _OVERLAP)
+        shared = np.flatnonzero(ramp < 1)
+        share = ramp[shared] ** 2 * (3 - 2 * ramp[shared])
+        target, *tiles = (np.append(each, each[shared]) for each in (target, *tiles))
+        tiles.append(np.append(upper, upper[shared] - 1).astype(np.int64))
+        weight = np.append(weight, weight[shared] * (1 - share))
+        weight[shared] *= share
+    return target, np.stack(tiles).T, weight
 
 
-def _batches(sizes: Ints, counts: Ints) -> Iterator[Ints]:
-    """Tiles with equally many blocks and about equally many targets."""
-    for size in np.unique(sizes):
-        tiles = np.flatnonzero(sizes == size)
-        tiles = tiles[np.argsort(-counts[tiles], kind="stable")]
+def _batches(
+    blocks: Blocks, centres: Floats, counts: Ints, group: slice, elements: int
+) -> Iterator[tuple[Ints, Ints]]:
+    """Tiles with their blocks. A batch has equally many blocks, and about equally many targets."""
+    crowded = group.start + np.argsort(-counts[group], kind="stable")
+    for size in _SIZES:
+        distance, index = blocks.places.nearest(centres[crowded], size)
+        enough = (distance[:, -1] >= _REACH) | (size >= min(len(blocks.xy), _SIZES[-1]))
+        tiles, index, crowded = crowded[enough], index[enough], crowded[~enough]
         while len(tiles):
-            length = max(1, _BATCH_ELEMENTS // (size * max(size, counts[tiles[0]])))
-            yield tiles[:length]
-            tiles = tiles[length:]
+            length = max(1, elements // (size * max(size, counts[tiles[0]])))
+            yield tiles[:length], index[:length]
+            tiles, index = tiles[length:], index[length:]
+        if not len(crowded):
+            return

@@ -1,6 +1,6 @@
 """The kriging estimate that PDG corrects, laid on the working lattice."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -33,6 +33,15 @@ class Anchor:
     covered: Mask
     readings: Floats  # (n, 3): column and row in the window, and value
     covariance: Covariance
+
+
+def crop(anchor: Anchor, low: Ints, high: Ints) -> Anchor:
+    """The part from node `low` up to node `high`, each given as (column, row)."""
+    part = np.s_[low[1] : high[1], low[0] : high[0]]
+    planes = {
+        name: getattr(anchor, name)[part] for name in ("mean", "error", "amplitude", "covered")
+    }
+    return replace(anchor, readings=anchor.readings - [*low, 0], **planes)
 
 
 def lay_anchor(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import conv2d, pad
+from torch.nn.functional import pad
 
 from geointerp.methods.pdg.anchor import Anchor
 
@@ -29,11 +29,14 @@ class Features:
 
 def blur(planes: Tensor, sigma: float) -> Tensor:
     """Gaussian blur of (batch, rows, columns), with zeros beyond the edges."""
-    radius, count = math.ceil(2.5 * sigma), len(planes)
-    taps = torch.exp(-0.5 * (torch.arange(-radius, radius + 1) / sigma) ** 2)
-    taps = (taps / taps.sum()).to(planes).expand(count, 1, 1, -1)
-    across = conv2d(planes[None], taps, padding=(0, radius), groups=count)
-    return conv2d(across, taps.mT, padding=(radius, 0), groups=count)[0]
+    radius = math.ceil(2.5 * sigma)
+    taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    # Shifted sums are several times faster than a convolution with one channel.
+    for axis, margin in ((2, (radius, radius)), (1, (0, 0, radius, radius))):
+        wide, planes = pad(planes, margin), torch.zeros_like(planes)
+        for shift, tap in enumerate(taps / taps.sum()):
+            planes.add_(wide.narrow(axis, shift, planes.shape[axis]), alpha=tap)
+    return planes
 
 
 def describe(anchors: Sequence[Anchor], device: torch.device, *, anchored: bool) -> Features:

@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from geointerp.arrays import Floats, Ints, Mask, group_cells
+from geointerp.arrays import Floats, Ints, Mask, extent, group_cells
 from geointerp.lattice import sample_cubic
 from geointerp.methods.contract import Z90, Estimate, Readings
 from geointerp.methods.frame import Frame
 from geointerp.methods.kriging.covariance import fit_covariance
 from geointerp.methods.kriging.tiles import krige
-from geointerp.methods.pdg.anchor import Anchor, lay_anchor, to_nodes
+from geointerp.methods.pdg.anchor import COVER, Anchor, crop, lay_anchor, to_nodes
 from geointerp.methods.pdg.network import HALO, STRIDE, PdgNetwork
 from geointerp.methods.pdg.scene import Scene
 
@@ -30,6 +30,8 @@ class Pdg:
     def __init__(self, readings: Readings, network: PdgNetwork, device: torch.device) -> None:
         self._frame, self._network, self._device = Frame(readings), network.to(device), device
         self._covariance = fit_covariance(self._frame.blocks, device, anisotropic=False)
+        # The network sees this box of nodes, whichever window of it is being worked on.
+        self._box = _aligned(np.floor(to_nodes(self._frame.blocks.xy)).astype(np.int64), COVER + 2)
 
     def predict(self, targets: Floats, known: Floats | None = None) -> Estimate:
         """The conditional mean."""
@@ -62,10 +64,10 @@ class Pdg:
         rise = None if heights is None else frame.rise(places, heights, self._covariance.depth)
         nodes = to_nodes(places)
         cells = np.floor(nodes).astype(np.int64)
-        order, starts = group_cells((cells - cells.min(axis=0)) // _WINDOW)
+        order, starts = group_cells((cells - extent(cells)[0]) // _WINDOW)
         mean, sigma = np.empty((2, len(targets)))
         for members in np.split(order, starts[1:]):
-            corner, wanted = _window(cells[members])
+            corner, wanted = _window(cells[members], self._box)
             anchor = lay_anchor(frame.blocks, self._covariance, corner, wanted, self._device)
             planes = self._correct(anchor, wanted, corner, generate)
             planes[0] += anchor.mean * (rise is None)
@@ -86,26 +88,35 @@ class Pdg:
     def _correct(self, anchor: Anchor, wanted: Mask, corner: Ints, generate: Generate) -> Floats:
         """Planes of the correction and of sigma. Far from readings, both fall back on the anchor."""
         planes = np.stack([np.zeros(wanted.shape), anchor.error * anchor.amplitude])
-        nodes = np.argwhere((wanted & anchor.covered)[None])
+        low, high = (self._box - corner).clip(0, wanted.shape[::-1])
+        nodes = np.argwhere((wanted & anchor.covered)[None, low[1] : high[1], low[0] : high[0]])
         if len(nodes):
-            scene = Scene(self._network, [anchor])
+            scene = Scene(self._network, [crop(anchor, low, high)])
             features = scene.features
-            residual, half_width = generate(scene, nodes, corner)
+            residual, half_width = generate(scene, nodes, corner + low)
             scale, shift, trust = (
                 scene.at(each, nodes)
                 for each in (features.scale, features.base - features.mean, features.trust)
             )
             learnt = torch.stack([shift + scale * residual, scale * half_width / Z90]).cpu().numpy()
-            here = np.s_[:, nodes[:, 1], nodes[:, 2]]
+            here = np.s_[:, nodes[:, 1] + low[1], nodes[:, 2] + low[0]]
             planes[here] += trust.cpu().numpy() * (learnt - planes[here])
         return planes
 
 
-def _window(cells: Ints) -> tuple[Ints, Mask]:
+def _aligned(cells: Ints, margin: int) -> Ints:
+    """The low and high corners of a box around cells, on multiples of the encoder's stride."""
+    low, high = extent(cells)
+    return np.array([low - margin, high + margin + STRIDE]) // STRIDE * STRIDE
+
+
+def _window(cells: Ints, box: Ints) -> tuple[Ints, Mask]:
     """The corner of a window with a halo around these cells, and the nodes that they interpolate."""
-    corner = (cells.min(axis=0) - 1 - HALO) // STRIDE * STRIDE
-    size = (cells.max(axis=0) + 3 + HALO - corner + STRIDE - 1) // STRIDE * STRIDE
-    wanted = np.zeros(size[::-1], bool)
+    bare, (low, high) = _aligned(cells, 2), _aligned(cells, 2 + HALO).clip(*box)
+    if (low >= high).any():
+        low, high = bare
+    corner = np.minimum(bare[0], low)
+    wanted = np.zeros((np.maximum(bare[1], high) - corner)[::-1], bool)
     wanted[tuple((cells - corner).T[::-1])] = True
     for axis in (0, 1):
         wanted = np.any([np.roll(wanted, shift, axis) for shift in (-1, 0, 1, 2)], axis=0)

@@ -35,8 +35,8 @@ class _Residual(nn.Module):
         self.first, self.second = _Conv(width, width, 3, 1.4), _Conv(width, width, 3, 0.3)
 
     def forward(self, planes: Tensor) -> Tensor:
-        update: Tensor = self.second(silu(self.first(planes)))
-        return planes + update
+        update: Tensor = self.second(silu(self.first(planes), inplace=True))
+        return update.add_(planes)
 
 
 class Encoder(nn.Module):

@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from geointerp.arrays import Ints, Neighbours
+from geointerp.arrays import Floats, Ints, Neighbours, chunks
 from geointerp.methods.pdg.anchor import Anchor
 from geointerp.methods.pdg.diffusion import add_noise, implied_noise, neighbour_count, signal_share
 from geointerp.methods.pdg.features import blur, describe
 from geointerp.methods.pdg.network import BANDS, PdgNetwork
+from geointerp.methods.threads import map_pieces
 
 _UNMASKED_NEIGHBOURS = 64
-_CHUNK = {"cpu": 16_384, "cuda": 1_048_576}
+_CHUNK = {"cpu": 8192, "cuda": 1_048_576}
 _APART = 10_000  # nodes between the windows of a batch, so that one search serves them all
 
 
@@ -30,7 +32,7 @@ class Scene:
         self._network, self._settings = network, network.settings
         self._device = network.denoiser.out.weight.device
         self.features = describe(anchors, self._device, anchored=self._settings.anchor)
-        self._context = network.context(self.features.channels, half=half)
+        self._context = network.context(self.features.channels, half=half).contiguous()
         readings = np.concatenate([anchor.readings for anchor in anchors])
         window = np.repeat(np.arange(len(anchors)), [len(anchor.readings) for anchor in anchors])
         self._places = Neighbours(readings[:, :2] + np.outer(window, [_APART, 0]))
@@ -44,12 +46,15 @@ class Scene:
         flat = np.ravel_multi_index(tuple(nodes.T), planes.shape[:3])
         return planes.flatten(0, 2).index_select(0, torch.as_tensor(flat, device=self._device))
 
-    def _neighbourhood(self, nodes: Ints, step: int) -> tuple[Tensor, Tensor]:
-        """Features (4, K, n) of each node's K(t) nearest readings, and their presence (K, n)."""
+    def _nearest(self, nodes: Ints, step: int) -> tuple[Floats, Ints]:
+        """Distances and numbers of each node's K(t) nearest readings, and of the next one."""
         settings = self._settings
         count = neighbour_count(step, settings.steps, settings.k_min, settings.k_max)
         places = np.column_stack([nodes[:, 2] + _APART * nodes[:, 0], nodes[:, 1]])
-        found = self._places.nearest(places, 1 + (count if settings.mask else _UNMASKED_NEIGHBOURS))
+        return self._places.nearest(places, 1 + (count if settings.mask else _UNMASKED_NEIGHBOURS))
+
+    def _neighbourhood(self, nodes: Ints, *found: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Features (4, K, n) of those readings, and their presence (K, n)."""
         distance = self._tensor(found[0].T).clamp_max(40)
         index = torch.as_tensor(np.ascontiguousarray(found[1].T[:-1]), device=self._device)
         x, y, value = (row.take(index) for row in self._readings)
@@ -64,16 +69,16 @@ class Scene:
         return torch.stack([rise, *offsets]), presence
 
     def _run(self, nodes: Ints, noisy: Tensor, step: int) -> Tensor:
-        size = _CHUNK[self._device.type]
-        outputs = []
-        for start in range(0, len(nodes), size):
-            part = nodes[start : start + size]
-            context = self.at(self._context, part)
-            neighbourhood = self._neighbourhood(part, step)
-            outputs.append(
-                self._network.denoiser(context, noisy[start : start + size], step, *neighbourhood)
-            )
+        size, outputs = _CHUNK[self._device.type], []
+        for group in chunks(len(nodes), 8 * size):
+            columns = (nodes[group], noisy[group], *self._nearest(nodes[group], step))
+            pieces = ([each[part] for each in columns] for part in chunks(len(columns[0]), size))
+            outputs += map_pieces(lambda piece: self._denoiser(step, *piece), pieces, self._device)
         return torch.cat(outputs)
+
+    def _denoiser(self, step: int, nodes: Any, noisy: Any, *found: Any) -> Tensor:
+        neighbourhood = self._neighbourhood(nodes, *found)
+        return self._network.denoiser(self.at(self._context, nodes), noisy, step, *neighbourhood)
 
     def expect(self, nodes: Ints) -> tuple[Tensor, Tensor]:
         """The residual's conditional mean and 90 % half-width: one step from pure noise."""

@@ -38,6 +38,10 @@ class GraphState:
         self._present = present = roots.isfinite().float()
         reading = ((roots - settings.level) / settings.miss).nan_to_num().float()
 
+        # Where the stations all agree there is nothing to correct.
+        spread = (roots - roots.nanmean(1, keepdim=True)).abs().nanmean(1) / settings.miss
+        self._gain = 0.3 * (5 * spread).nan_to_num().tanh().float()[:, None, None]
+
         self._calendar = self._tensor(calendar(windows.times(LOOK_BACK), series.step))
         self._measured = self._tensor(windows.take(series.covariates, LOOK_BACK))
         apart = distances(self._xy, self._xy)
@@ -160,7 +164,9 @@ class GraphState:
         ]
         outputs = network.head(state + network.to_targets.own(torch.cat(facts, 1)))
         gates, shift, widths = outputs.split([candidates.shape[1], 1, 2], 1)
-        middle = anchor + 0.3 * (shift + (gates * candidates).sum(1, keepdim=True)) + 0 * error
+        middle = (
+            anchor + self._gain * (shift + (gates * candidates).sum(1, keepdim=True)) + 0 * error
+        )
         below, above = (Z90 * (widths.clamp(-5, 5) + error.nan_to_num() - 0.3).exp()).split(1, 1)
         centre = middle.detach()
         roots = (

@@ -10,6 +10,7 @@ from geointerp.methods.spin.graph_state import GraphState
 from geointerp.methods.spin.inputs import Windows
 from geointerp.methods.spin.network import SpinNetwork
 from geointerp.methods.spin.settings import HISTORY
+from geointerp.methods.threads import map_pieces
 
 _TARGET_STEPS = {"cpu": 16_384, "cuda": 1_048_576}
 _STATION_EDGES = 30_000_000
@@ -43,11 +44,19 @@ class Spin:
         # Targets that are close together share a short list of neighbours.
         order, _ = group_cells(np.floor(targets / (self._cut / 4)).astype(np.int64))
         roots = np.empty((3, self._count, len(targets)), np.float32)
-        for members, steps, state in self._spans:
-            for part in chunks(len(order), _TARGET_STEPS[self._device.type] // (steps[-1] + 2)):
-                chosen = order[part]
-                found = state.predict(targets[chosen], None if known is None else known[:, chosen])[
-                    0
-                ]
-                roots[:, members[0] : members[-1] + 1, part] = found.cpu().numpy()[:, steps]
+
+        def receive(piece: tuple[Ints, Ints, GraphState, slice]) -> None:
+            members, steps, state, part = piece
+            found = state.predict(
+                targets[order[part]], None if known is None else known[:, order[part]]
+            )[0]
+            roots[:, members[0] : members[-1] + 1, part] = found.cpu().numpy()[:, steps]
+
+        size = _TARGET_STEPS[self._device.type]
+        pieces = [
+            (*span, part)
+            for span in self._spans
+            for part in chunks(len(order), size // (span[1][-1] + 2))
+        ]
+        map_pieces(receive, pieces, self._device)
         return to_estimate(roots.take(np.argsort(order), axis=2))

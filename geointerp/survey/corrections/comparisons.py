@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geointerp.arrays import Floats, Ints, Mask, Neighbours, runs
-from geointerp.survey.lines import on_traverse, places
+from geointerp.survey.lines import on_traverse
 from geointerp.survey.model import Survey
 
 
@@ -41,18 +41,18 @@ class Comparisons:
 
 def _unbroken(survey: Survey) -> Mask:
     """Whether each row is joined to the next by flown track."""
-    step = np.hypot(np.diff(survey["x"]), np.diff(survey["y"]))
+    step = survey.steps
     return np.asarray((np.diff(survey["line"]) == 0) & (step < survey.pattern.spacing))
 
 
 def crossovers(survey: Survey) -> Comparisons:
     """Traverse less tie, wherever the two cross."""
-    place, traverse, spacing = places(survey), on_traverse(survey), survey.pattern.spacing
+    place, traverse, spacing = survey.places, on_traverse(survey), survey.pattern.spacing
     if traverse.all() or not traverse.any():
         return Comparisons(np.empty((0, 2)), np.empty((0, 2)))
     # Cut the track into straight pieces about a third of a spacing long.
     joined = _unbroken(survey)
-    distance = np.append(0, np.cumsum(np.abs(np.diff(place)) * joined))
+    distance = np.append(0, np.cumsum(survey.steps * joined))
     first, last = runs(np.where(joined, (distance[:-1] * 3 // spacing) + np.cumsum(~joined), -1))
     start, end = first[joined[first]], last[joined[first]] + 1
     middle = (place[start] + place[end]) / 2
@@ -77,7 +77,7 @@ def crossovers(survey: Survey) -> Comparisons:
 
 def neighbours(survey: Survey, most: int = 20_000) -> Comparisons:
     """A traverse less the curve through those on either side, at stations along the lines."""
-    place, spacing = places(survey), survey.pattern.spacing
+    place, spacing = survey.places, survey.pattern.spacing
     usable = _unbroken(survey) & on_traverse(survey)[1:]
     length = np.abs(np.diff(place.real))[usable].sum()
     along = (place.real - place.real.min()) / max(spacing / 3, length / most) + 0.371

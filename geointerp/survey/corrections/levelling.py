@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from geointerp.arrays import Floats, Ints, run_limits, spread
+from geointerp.arrays import Floats, evenly, members, run_limits, running_median, spread
 from geointerp.survey.corrections.comparisons import Comparisons, crossovers, neighbours
 from geointerp.survey.corrections.solver import Equations, solve
 from geointerp.survey.model import Survey
 
 _SMALLEST = 0.05  # nT; level errors below this are not worth a correction
 _MOST_LINES = 3000
-_MICROLEVEL_LENGTH = 8  # spacings
+_MICROLEVEL_STATIONS = 25  # about eight spacings
 
 
 class _Model:
@@ -20,22 +20,31 @@ class _Model:
     def __init__(self, survey: Survey) -> None:
         self._line, self._track, self._value = survey["line"], survey["track"], survey["value"]
         self.lines, self.tracks = len(survey.line_names), int(self._track.max()) + 1
-        first, last = run_limits(self._line)
-        self._progress = 2 * (np.arange(len(first)) - first) / np.maximum(last - first, 1) - 1
+        self.first, self.last = run_limits(self._line)
 
-    def equations(self, compared: Comparisons, doubt: Floats) -> Equations:
+    def _progress(self, row: Floats) -> Floats:
+        first, last = self.first[row.astype(int)], self.last[row.astype(int)]
+        return 2 * (row - first) / np.maximum(last - first, 1) - 1
+
+    def equations(self, compared: Comparisons, doubt: Floats | None = None) -> Equations:
         line, weight = self._line[compared.row], compared.weight
         unknown = np.hstack([line, self.lines + line, 2 * self.lines + self._track[compared.row]])
-        coefficient = np.hstack([weight, weight * compared.sample(self._progress), weight])
-        return Equations(unknown, coefficient, compared.of(self._value), doubt)
+        coefficient = np.hstack([weight, weight * self._progress(compared.position), weight])
+        return Equations(
+            unknown,
+            coefficient,
+            compared.of(self._value),
+            np.ones(len(line)) if doubt is None else doubt,
+        )
 
-    def prior(self, offset: float, drift: float, track: float) -> Floats:
-        return np.repeat([offset, drift, track], [self.lines, self.lines, self.tracks])
+    def prior(self, offset: float, track: float) -> Floats:
+        return np.repeat([offset, offset / 3, track], [self.lines, self.lines, self.tracks])
 
-    def correction(self, value: Floats) -> Floats:
+    def error(self, value: Floats) -> Floats:
         offset, drift, track = np.split(value, [self.lines, 2 * self.lines])
-        error = offset[self._line] + drift[self._line] * self._progress + track[self._track]
-        return np.asarray(error - np.median(error))
+        progress = self._progress(np.arange(len(self._line), dtype=float))
+        error = offset[self._line] + drift[self._line] * progress + track[self._track]
+        return error - np.median(error)
 
 
 def level(survey: Survey, setting: str) -> Survey:
@@ -44,103 +53,126 @@ def level(survey: Survey, setting: str) -> Survey:
         return survey
     if len(survey.line_names) > _MOST_LINES:
         return survey.noting(f"not levelled: that is limited to {_MOST_LINES:,} lines")
-    model, crossed = _Model(survey), crossovers(survey)
+    model, crossed, beside = _Model(survey), crossovers(survey), neighbours(survey)
     tied = len(np.unique(survey["line"][crossed.row])) > 0.6 * model.lines
-    from_ties = setting == "ties" or (setting == "auto" and tied)
-    solver = _from_ties if from_ties else _from_neighbours
-    solution = solver(survey, model, crossed, setting != "auto")
-    if solution is None or np.ptp(error := model.correction(solution)) < _SMALLEST:
+    if setting == "ties" or (setting == "auto" and tied):
+        source, error = "ties", _from_ties(survey, model, crossed, beside, setting != "auto")
+    else:
+        source, error = (
+            "neighbours",
+            _from_neighbours(survey, model, crossed, beside, setting != "auto"),
+        )
+    how = f"from {len(crossed):,} crossovers" if source == "ties" else "from neighbouring lines"
+    if error is None:
+        source, how, error = (
+            "traverses",
+            "the tie lines to the traverses",
+            _ties_alone(survey, model, crossed),
+        )
+    if np.ptp(error) < _SMALLEST:
         return survey
-    source = f"{len(crossed):,} crossovers" if from_ties else "neighbouring lines"
-    note = f"levelled from {source}, by {error.std():.2f} nT (standard deviation)"
-    return survey.subtract("level", error).noting(
-        note, levelled_from="ties" if from_ties else "neighbours"
-    )
+    note = f"levelled {how}, by up to {np.abs(error).max():.1f} nT"
+    return survey.subtract("level", error).noting(note, levelled_from=source)
 
 
-def _from_ties(survey: Survey, model: _Model, crossed: Comparisons, forced: bool) -> Floats | None:
+def _from_ties(
+    survey: Survey, model: _Model, crossed: Comparisons, beside: Comparisons, forced: bool
+) -> Floats | None:
     if not len(crossed):
         return None
     # A small error of position or height matters most where the field is steep.
     value, row = survey["value"], crossed.row
-    reach = 1 + int(
-        0.1
-        * survey.pattern.spacing
-        / (np.median(np.hypot(*(np.diff(survey[c][:5000]) for c in "xy"))) + 1e-9)
+    stride = np.median(evenly(survey.steps, 5000)) + 1e-9
+    reach = 1 + int(0.1 * survey.pattern.spacing / stride)
+    ahead, behind = (
+        np.minimum(row + reach, model.last[row]),
+        np.maximum(row - reach, model.first[row]),
     )
-    first, last = (each[row] for each in run_limits(survey["line"]))
-    steepness = np.hypot(
-        *(value[np.minimum(row + reach, last)] - value[np.maximum(row - reach, first)]).T
-    )
+    steepness = np.hypot(*(value[ahead] - value[behind]).T)
     ties = model.equations(crossed, np.hypot(1, steepness / (1.5 * np.median(steepness) + 1e-9)))
     size = max(spread(ties.observed), float(np.abs(ties.observed).mean()) / 2, 1e-6)
-    prior = model.prior(size, size / 3, 10 * size)
+    prior = model.prior(size, 10 * size)
     if not forced and (size < _SMALLEST or not _predicts_unseen(ties, prior)):
         return None
-    systems = [ties]
-    beside = neighbours(survey)
+    stripes = model.equations(beside)
     untied = ~np.isin(survey["line"][beside.row], survey["line"][row]).all(axis=1)
-    if untied.sum() > 10:
-        systems.append(model.equations(beside[untied], np.ones(untied.sum())))
-    return solve(systems, prior).value
+    solution = solve(
+        [ties, *([stripes[untied]] if untied.sum() > 10 else [])], prior, rounds=6
+    ).value
+    # Traverses that were levelled already would only gain stripes from ties that were not.
+    before, after = (
+        np.sqrt(np.abs(each)).sum() for each in (stripes.observed, stripes.residual(solution))
+    )
+    return model.error(solution) if forced or after <= 1.01 * before else None
 
 
 def _predicts_unseen(equations: Equations, prior: Floats) -> bool:
     """Whether levelling without some of the equations clearly shrinks their mis-ties too."""
-    if len(prior) > 600:  # the first lines are evidence enough, and far quicker
-        equations = _subset(
-            equations, np.sort(np.argsort(equations.unknown[:, 0], kind="stable")[:1200])
-        )
+    # The first lines are evidence enough, and far quicker.
+    equations = equations[np.sort(np.argsort(equations.unknown[:, 0], kind="stable")[:600])]
     used, unknown = np.unique(equations.unknown, return_inverse=True)
     equations, prior = replace(equations, unknown=unknown), prior[used]
     fold = np.random.default_rng(0).permutation(len(equations.observed)) % 5
     after = np.empty(len(fold))
     for each in np.unique(fold):
-        value = solve([_subset(equations, np.flatnonzero(fold != each))], prior, rounds=3).value
+        value = solve([equations[fold != each]], prior, rounds=3).value
         after[fold == each] = equations.residual(value)[fold == each]
-    before, after = (np.abs(each / equations.doubt) for each in (equations.observed, after))
-    return bool(np.median(after) < 0.6 * np.median(before) or after.mean() < 0.6 * before.mean())
+    return _shrinks(equations.observed / equations.doubt, after / equations.doubt)
 
 
-def _subset(equations: Equations, rows: Ints) -> Equations:
-    return Equations(
-        *(
-            getattr(equations, name)[rows]
-            for name in ("unknown", "coefficient", "observed", "doubt")
-        )
+def _shrinks(before: Floats, after: Floats) -> bool:
+    return bool(
+        spread(after) < 0.6 * spread(before) or np.abs(after).mean() < 0.6 * np.abs(before).mean()
     )
+
+
+def _ties_alone(survey: Survey, model: _Model, crossed: Comparisons) -> Floats:
+    """Bend each tie line onto the traverses, where its mis-ties run smoothly along it."""
+    error = np.zeros(len(survey.rows))
+    crossed = crossed[np.argsort(crossed.position[:, 1], kind="stable")]
+    mis_tie, position = -crossed.of(survey["value"]), crossed.position[:, 1]
+    for tie in members(survey["line"][crossed.row[:, 1]]):
+        if len(tie) < 8 or not _shrinks(mis_tie[tie], np.diff(mis_tie[tie]) / np.sqrt(2)):
+            continue
+        start = int(position[tie[0]])
+        rows = np.arange(model.first[start], model.last[start] + 1)
+        error[rows] = np.interp(rows, position[tie], running_median(mis_tie[tie], 5))
+    return error
 
 
 def _from_neighbours(
-    survey: Survey, model: _Model, crossed: Comparisons, forced: bool
+    survey: Survey, model: _Model, crossed: Comparisons, beside: Comparisons, forced: bool
 ) -> Floats | None:
-    beside = neighbours(survey)
     if len(beside) < 10:
         return None
-    equations = model.equations(beside, np.ones(len(beside)))
-    observed, middle = equations.observed, beside.position.shape[1] // 2
+    equations = model.equations(beside)
     line, track = (survey[name][beside.row] for name in ("line", "track"))
-    _, group = np.unique(line[:, middle], return_inverse=True)
-    members = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
-    stripe = np.array([np.median(observed[each]) for each in members])
-    geology = np.array(
-        [spread(observed[each] - level) for each, level in zip(members, stripe, strict=True)]
-    )
+    middle = line[:, line.shape[1] // 2]
+    observed, groups = equations.observed, members(middle)
+    stripe = np.array([np.median(observed[each]) for each in groups])
+    geology = np.array([spread(observed[each] - np.median(observed[each])) for each in groups])
+    seam = np.array([np.ptp(track[each], axis=1).mean() > 0.5 for each in groups])
     # A stripe keeps its size along a line, where geology comes and goes.
     evident = np.abs(stripe) > 1.5 * geology + _SMALLEST
-    seam = np.array([np.ptp(track[each], axis=1).mean() > 0.5 for each in members])
-    striped = forced or evident[~seam].sum() > max(0.4 * (~seam).sum(), 5 * (len(members) > 12))
-    if not striped and evident[seam].sum() < max(2, 0.2 * seam.sum()):
-        return None
+    striped = forced or evident[~seam].sum() > max(0.4 * (~seam).sum(), 5 * (len(groups) > 12))
     size = spread(stripe[~seam] if (~seam).any() else stripe) + 1e-3
+    steps = np.abs(stripe[seam]) > np.minimum(1.5 * geology[seam], 3 * size) + _SMALLEST
+    if not striped and steps.sum() < max(2, 0.2 * seam.sum()):
+        return None
+    typical = max(float(np.median(geology)), 0.03 * spread(observed))
     # A line far outside the usual run of stripes has geology along it, such as a dyke.
-    unusual = (np.abs(stripe) > 5 * max(size, float(np.median(geology)))) & ~seam
-    usual = ~np.isin(line, line[unusual[group], middle]).all(axis=1) & ~unusual[group]
-    systems = [_subset(equations, np.flatnonzero(usual))]
-    if len(crossed) > 3:
-        systems.append(model.equations(crossed, np.ones(len(crossed))))
-    offset = size if striped else 1e-3 * size
-    return solve(systems, model.prior(offset, offset / 3, 10 * (size + np.abs(stripe).max()))).value
+    unusual = np.unique(middle)[(np.abs(stripe) > 4 * max(size, typical)) & ~seam]
+    systems = [equations[~np.isin(line, unusual).any(axis=1)]]
+    if not len(systems[0].observed):
+        return None
+    systems += [model.equations(crossed)] if len(crossed) > 3 else []
+    # However large the stripes, the prior keeps whatever is more than about six lines wide.
+    offset = (
+        min(size, 6 * typical * np.sqrt(len(groups) / len(observed))) if striped else 1e-3 * size
+    )
+    return model.error(
+        solve(systems, model.prior(offset, 10 * (size + np.abs(stripe).max()))).value
+    )
 
 
 def microlevel(survey: Survey, limit: float | None) -> Survey:
@@ -148,23 +180,19 @@ def microlevel(survey: Survey, limit: float | None) -> Survey:
     if limit is None or not len(beside := neighbours(survey, most=500_000)):
         return survey
     middle = beside.position.shape[1] // 2
-    position = beside.position[:, middle]
-    stripe = beside.of(survey["value"]) / np.abs(beside.weight).sum(axis=1)
-    line, order = survey["line"], np.argsort(position)
-    position, stripe = position[order], stripe[order]
-    removed = np.zeros(len(line))
-    starts = np.flatnonzero(np.diff(line[position.astype(int)], prepend=-1))
-    first, last = run_limits(line)
-    for where, values in zip(
-        np.split(position, starts[1:]), np.split(stripe, starts[1:]), strict=True
-    ):
-        width = 3 * _MICROLEVEL_LENGTH + 1
-        windows = np.lib.stride_tricks.sliding_window_view(
-            np.pad(values, width - 1, "reflect"), width
-        )
-        smooth = np.convolve(np.median(windows, axis=1), np.ones(width) / width, "valid")
-        rows = np.arange(first[int(where[0])], last[int(where[0])] + 1)
-        removed[rows] = np.interp(rows, where, smooth).clip(-limit, limit)
+    beside = beside[np.argsort(beside.position[:, middle])]
+    position, stripe = (
+        beside.position[:, middle],
+        beside.of(survey["value"]) / np.abs(beside.weight).sum(axis=1),
+    )
+    removed, (first, last) = np.zeros(len(survey.rows)), run_limits(survey["line"])
+    for each in members(survey["line"][beside.row[:, middle]]):
+        start, width = int(position[each[0]]), _MICROLEVEL_STATIONS
+        long = np.pad(running_median(stripe[each], width), width // 2, "reflect")
+        rows = np.arange(first[start], last[start] + 1)
+        removed[rows] = np.interp(
+            rows, position[each], np.convolve(long, np.ones(width) / width, "valid")
+        ).clip(-limit, limit)
     return survey.subtract("microlevel", removed).noting(
         f"microlevelled by up to {np.abs(removed).max():.2f} nT"
     )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from geointerp.arrays import Floats, run_limits, spread
+from geointerp.arrays import Floats, members, run_limits, spread
 from geointerp.errors import InputError
 from geointerp.options import Setting
 from geointerp.survey.corrections.comparisons import crossovers, neighbours
@@ -52,11 +52,19 @@ def _estimate_lag(survey: Survey) -> float:
     ]
     speed = compared.sample(velocity)
     opposed = np.abs((compared.weight * np.sign(speed)).sum(axis=1)) > 0.5
+    # Near its ends a line still carries the turn.
+    first, last = run_limits(survey["line"])
+    ends = np.minimum(
+        *(
+            np.abs(survey.places[compared.row] - survey.places[end[compared.row]])
+            for end in (first, last)
+        )
+    )
+    opposed &= ends.min(axis=1) > survey.pattern.spacing
     compared, speed = compared[opposed], speed[opposed]
     if len(compared) < 10:
         return 0.0
     # One clock that runs on from line to line, so that a single interpolation serves them all.
-    first, last = run_limits(survey["line"])
     clock = np.cumsum(
         np.where(first == np.arange(len(first)), 1.0, np.diff(survey["time"], prepend=0))
     )
@@ -101,6 +109,7 @@ def correct_heading(survey: Survey, setting: Setting) -> Survey:
     heading = np.arctan2(*(survey.xy[last] - survey.xy[first]).T[::-1]) - survey.pattern.direction
     # The fourth term, sin 2h, is zero on both traverses and ties.
     harmonics = np.column_stack([np.cos(heading), np.sin(heading), np.cos(2 * heading)])
+    harmonics[:, 1:] *= not on_traverse(survey).all()  # only ties can show these
     terms = (
         _estimate_heading(survey, harmonics)
         if isinstance(setting, str)
@@ -126,10 +135,10 @@ def _estimate_heading(survey: Survey, harmonics: Floats) -> Floats:
         row = compared.row
         _, one, group = np.unique(line[row], axis=0, return_index=True, return_inverse=True)
         observed, weight = compared.of(survey["value"]), compared.weight
-        members = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
+        groups = members(group)
         gain = np.abs(weight).sum(axis=1)
-        observed = np.array([np.median(observed[each] / gain[each]) for each in members])
-        weight = np.array([(weight[each] / gain[each, None]).mean(axis=0) for each in members])
+        observed = np.array([np.median(observed[each] / gain[each]) for each in groups])
+        weight = np.array([(weight[each] / gain[each, None]).mean(axis=0) for each in groups])
         shared = np.einsum("nk,nkh->nh", weight, harmonics[row[one]])
         unknown = np.column_stack(
             [np.tile(np.arange(count), (len(one), 1)), count + track[row[one]]]
@@ -143,5 +152,5 @@ def _estimate_heading(survey: Survey, harmonics: Floats) -> Floats:
     fit = solve(systems, np.full(count + track.max() + 1, 100 * size))
     terms = fit.value[:count]
     return np.where(
-        (np.abs(terms) > _SIGNIFICANT * fit.error[:count]) & (np.abs(terms) > 0.1), terms, 0.0
+        (np.abs(terms) > _SIGNIFICANT * fit.error()[:count]) & (np.abs(terms) > 0.1), terms, 0.0
     )

@@ -22,11 +22,14 @@ def despike(survey: Survey, setting: Setting) -> Survey:
     spacing, value = survey.pattern.spacing, survey["value"]
     if setting == "off" or len(value) < 16:
         return survey
-    step = np.hypot(np.diff(survey["x"]), np.diff(survey["y"]))
+    stride = np.median(evenly(survey.steps, 50_000))
+    logged = survey.timed and np.median(np.diff(survey["time"][:50_000])) < 1.1
     # Sparse samples can catch a real anomaly with one row, so they are left alone.
-    if setting == "auto" and np.median(evenly(step, 50_000)) > spacing / 8:
+    widest = stride / 3 if logged else np.percentile(evenly(survey.steps, 50_000), 90)
+    if setting == "auto" and widest > spacing / 8:
         return survey
-    piece = np.cumsum(np.append(True, (np.diff(survey["track"]) != 0) | (step > spacing / 3)))
+    breaks = (np.diff(survey["track"]) != 0) | (survey.steps > spacing / 3 + 2 * stride)
+    piece = np.cumsum(np.append(True, breaks))
     spikes = _find_spikes(value, piece, None if isinstance(setting, str) else setting)
     return survey.reject(spikes * np.int8(Reason.SPIKE))
 
@@ -38,8 +41,8 @@ def _find_spikes(value: Floats, piece: Ints, threshold: float | None) -> Mask:
     noise = 0.6 * np.median(windows, axis=1).repeat(_NOISE_WINDOW)[: len(value)]
     resolution = change[change > 0].min(initial=1.0)
     floor = 8 * noise + 3 * resolution if threshold is None else np.full(len(value), threshold)
-    leaps = np.flatnonzero(change > floor / 2)
-    suspects = np.unique(np.add.outer(leaps, [-1, 0, 1, 2]).clip(0, len(value) - 1))
+    kinked = np.pad(bend, 1, "edge") > 0.8 * floor
+    suspects = np.flatnonzero(kinked | np.roll(kinked, 1) | np.roll(kinked, -1))
 
     # Mirror each suspect's surroundings at the ends of its piece of track.
     first, last = (each[piece[suspects] - 1, None] for each in runs(piece))

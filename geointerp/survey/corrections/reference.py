@@ -5,7 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
-from geointerp.arrays import Floats
+from geointerp.arrays import Floats, running_median
 from geointerp.clock import DAY, iso, to_datetime
 from geointerp.errors import InputError, UsageError
 from geointerp.lattice import sample_cubic
@@ -44,8 +44,7 @@ def remove_diurnal(survey: Survey, base: BaseRecord | None) -> Survey:
         )
     # A running median, so that a passing vehicle is not printed on the map.
     width = 2 * int(min(10, 7.5 / np.median(np.diff(clock)))) + 1
-    padded = np.pad(base.value, width // 2, "reflect", reflect_type="odd")
-    quiet = np.median(np.lib.stride_tricks.sliding_window_view(padded, width), axis=1)
+    quiet = running_median(base.value, width)
     diurnal = np.interp(time, clock, quiet) - quiet.mean()
     note = f"removed {np.ptp(diurnal):.1f} nT of diurnal variation"
     return survey.subtract("diurnal", diurnal).noting(note, diurnal_range_nt=float(np.ptp(diurnal)))

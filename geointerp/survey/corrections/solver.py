@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geointerp.arrays import Floats, Ints, spread
+from geointerp.arrays import Floats, Ints, Mask, spread
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,11 @@ class Equations:
     observed: Floats
     doubt: Floats  # each row's standard error, up to a common factor
 
+    def __getitem__(self, rows: Mask | Ints) -> "Equations":
+        return Equations(
+            self.unknown[rows], self.coefficient[rows], self.observed[rows], self.doubt[rows]
+        )
+
     def residual(self, value: Floats) -> Floats:
         return np.asarray(self.observed - (self.coefficient * value[self.unknown]).sum(axis=1))
 
@@ -24,7 +29,10 @@ class Equations:
 @dataclass(frozen=True)
 class Solution:
     value: Floats
-    error: Floats
+    normal: Floats
+
+    def error(self) -> Floats:
+        return np.sqrt(np.abs(np.linalg.inv(self.normal).diagonal()))
 
 
 def solve(systems: Sequence[Equations], prior: Floats, *, rounds: int = 10) -> Solution:
@@ -53,4 +61,4 @@ def solve(systems: Sequence[Equations], prior: Floats, *, rounds: int = 10) -> S
             )
             np.add.at(right, system.unknown, weighted * system.observed[:, None])
         value = np.linalg.solve(normal, right)
-    return Solution(value, np.sqrt(np.abs(np.linalg.inv(normal).diagonal())))
+    return Solution(value, normal)

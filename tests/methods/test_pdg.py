@@ -1,0 +1,137 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from geointerp.methods.contract import Readings
+from geointerp.methods.kriging.survey import SurveyKriging
+from geointerp.methods.pdg import diffusion
+from geointerp.methods.pdg.examples import simulate_example
+from geointerp.methods.pdg.loss import batch_loss
+from geointerp.methods.pdg.method import Pdg
+from geointerp.methods.pdg.network import PdgNetwork
+from geointerp.methods.pdg.scoring import error_ratio
+from geointerp.methods.pdg.settings import PdgSettings
+from geointerp.simulation.anomaly import simulate_anomaly
+from tests import fields, shapes
+
+
+def test_forward_process_and_its_inverse():
+    clean, noise = torch.tensor([2.0]), torch.tensor([-1.0])
+    noisy = diffusion.add_noise(clean, noise, 0.36)
+    assert float(noisy) == pytest.approx(0.6 * 2 - 0.8)
+    assert float(diffusion.implied_noise(noisy, clean, 0.36)) == pytest.approx(-1)
+    assert [diffusion.signal_share(step, 50) for step in (0, 25, 50)] == pytest.approx([1, 0.5, 0])
+
+
+def test_step_embedding():
+    angles = [2, 200, 20_000]
+    assert diffusion.step_embedding(2, 6).tolist() == pytest.approx(
+        [*map(math.sin, angles), *map(math.cos, angles)], abs=1e-6
+    )
+
+
+def test_the_neighbourhood_shrinks():
+    assert [diffusion.neighbour_count(step, 50, 32, 1000) for step in (50, 25, 0)] == [
+        1000,
+        516,
+        32,
+    ]
+
+
+def test_attention_gives_a_masked_reading_no_weight():
+    neighbours = torch.tensor([0.0, math.log(3), 9.0]).view(1, 3, 1)
+    attended = diffusion.attend(
+        torch.ones(1, 1, 1), neighbours, torch.tensor([[1.0], [1.0], [0.0]])
+    )
+    assert float(attended) == pytest.approx(0.75 * math.log(3), rel=1e-4)
+
+
+def test_variogram_loss():
+    # True half squared differences: 2, 2 down and 0.5, 0.5 across. Predicted: all 0.
+    true = torch.tensor([[0.0, 1.0], [2.0, 3.0]])
+    assert float(diffusion.variogram_loss(torch.zeros(2, 2), true)) == pytest.approx(
+        (4 + 4 + 0.25 + 0.25) / 4
+    )
+    assert float(diffusion.variogram_loss(true + 5, true)) == 0
+
+
+def test_the_mask_and_the_variogram_loss_can_be_switched_off(prior, device):
+    examples = [simulate_example((5, 1))]
+
+    def loss(**changes):
+        prior.settings = replace(PdgSettings(), **changes)
+        return batch_loss(prior.to(device), examples, np.random.default_rng(0), half=False).item()
+
+    assert loss(variogram_weight=0) < loss() != loss(mask=False)
+
+
+def test_a_new_network_is_its_anchor_and_the_prior_beats_it(prior, device):
+    examples = [simulate_example((2**31, number)) for number in range(12)]
+    with torch.no_grad():
+        assert error_ratio(PdgNetwork(PdgSettings()).to(device), examples) == pytest.approx(
+            1, abs=1e-4
+        )
+        assert error_ratio(prior.to(device), examples) < 0.92
+
+
+def test_distant_windows_agree_with_one_large_window(prior, device):
+    xy, _ = fields.lines(45, length=900, step=2)
+    method = Pdg(
+        Readings(xy, simulate_anomaly(np.random.default_rng(3), 45).at(xy / 20), 20.0),
+        prior,
+        device,
+    )
+    targets = fields.scatter(500, 0, 880)
+    whole = method.predict(targets).mean
+    np.testing.assert_allclose(
+        [method.predict(targets[n : n + 1]).mean[0] for n in range(3)], whole[:3], atol=2e-4
+    )
+
+
+def test_realisations_honour_the_readings_and_restore_the_roughness(prior, device):
+    xy, _ = fields.lines(17, length=320)
+    rng, targets = np.random.default_rng(1), fields.scatter(3000, 20, 300)
+    waves, phases = rng.normal(0, 0.11, (2, 300)), rng.uniform(0, 7, 300)
+
+    def field(points):
+        return np.cos(points @ waves + phases) @ np.hypot(*waves) ** -0.7
+
+    method = Pdg(Readings(xy, field(xy), 20.0), prior, device)
+    places = np.vstack([targets, targets + [0, 8], xy])
+    sample, other = (method.sample(places, (0, number), 20) for number in (0, 1))
+    true, drawn, mean = (
+        np.mean((each[:3000] - each[3000:6000]) ** 2)
+        for each in (field(places), sample, method.predict(places).mean)
+    )
+    assert abs(drawn - true) < abs(mean - true)
+    assert np.std((sample - field(places))[6000:]) < 0.3 * np.std((sample - other)[:3000])
+    np.testing.assert_array_equal(sample, method.sample(places, (0, 0), 20))
+
+
+def test_row_28_an_oblique_dyke_has_fewer_beads(prior, device):
+    readings, crest = shapes.dyke()
+    pdg, kriging = (
+        method.predict(crest).mean
+        for method in (Pdg(readings, prior, device), SurveyKriging(readings, device))
+    )
+    assert shapes.ripple(pdg) < 0.5 * shapes.ripple(shapes.minimum_curvature(readings, crest))
+    assert shapes.ripple(pdg) < shapes.ripple(kriging)
+
+
+def test_row_28_a_round_anomaly_stays_round(prior, device):
+    readings, ring, peak = shapes.pipe()
+    assert np.ptp(Pdg(readings, prior, device).predict(ring).mean) < 0.08 * peak
+
+
+def test_a_smooth_field_gains_no_lineaments(prior, device):
+    xy, _ = fields.lines()
+    targets = fields.scatter(3000, 20, 200)
+
+    def field(points):
+        return 100 * np.sin(points[:, 0] / 70) * np.cos(points[:, 1] / 90) + 0.3 * points[:, 0]
+
+    miss = Pdg(Readings(xy, field(xy), 20.0), prior, device).predict(targets).mean - field(targets)
+    assert np.abs(miss).max() < 0.003 * np.ptp(field(targets))

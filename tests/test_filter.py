@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+import rasterio
+
+import geointerp
+from geointerp.errors import UsageError
+from geointerp.simulation.dipoles import Dipoles, unit_vector
+from tests.files import band
+
+ROW, COLUMN = np.indices((160, 200))
+XY = np.column_stack([COLUMN.ravel() * 5.0, (159 - ROW.ravel()) * 5.0])
+SOURCE = (85, 120)  # row, column
+INNER = np.s_[25:-25, 25:-25]
+
+
+def field(inclination=55, declination=-20, shift=(0, 0, 0)):
+    dipole = Dipoles(
+        np.array([[600.0, 370, -40]]), np.array([1e5]), unit_vector(inclination, declination)
+    )
+    return dipole.anomaly(XY + shift[:2], shift[2]).reshape(ROW.shape)
+
+
+def slope(axis):
+    step = 0.01 * np.eye(3)[axis]
+    return (field(shift=step) - field(shift=-step)) / 0.02
+
+
+def filtered(values, folder, south_first=False, **options):
+    values = np.where(ROW + COLUMN < 30, -9999, values)
+    place = rasterio.Affine(5, 0, 499_500, 0, *((5, 5e6) if south_first else (-5, 5e6 + 800)))
+    with rasterio.open(
+        folder / "in.tif", "w", "GTiff", 200, 160, 1, "EPSG:32633", place, "float32", -9999
+    ) as raster:
+        raster.write(values[::-1] if south_first else values, 1)
+    geointerp.filter(folder / "in.tif", folder / "out.tif", **options)
+    result = band(folder / "out.tif")
+    np.testing.assert_array_equal(np.isnan(result), ROW + COLUMN < 30)
+    return result
+
+
+@pytest.mark.parametrize("south_first", [False, True])
+@pytest.mark.parametrize(
+    ("options", "exact"),
+    [
+        ({"op": "rtp", "inclination": 55, "declination": -20}, field(90, 0)),
+        ({"op": "up", "height": 25}, field(shift=(0, 0, 25))),
+        ({"op": "vd"}, -slope(2)),
+        ({"op": "as"}, np.linalg.norm([slope(axis) for axis in range(3)], axis=0)),
+    ],
+    ids=["rtp", "up", "vd", "as"],
+)
+def test_a_transform_matches_the_analytic_dipole(options, exact, south_first, tmp_path):
+    result = filtered(field(), tmp_path, south_first, **options)
+    assert np.abs(result - exact)[INNER].max() < 0.02 * exact.max()
+    assert np.nanargmax(result) == exact.argmax()
+
+
+def test_tilt_matches_wherever_there_is_signal(tmp_path):
+    exact = np.degrees(np.arctan2(-slope(2), np.hypot(slope(0), slope(1))))
+    near = np.hypot(ROW - SOURCE[0], COLUMN - SOURCE[1]) < 30
+    assert np.abs(filtered(field(), tmp_path, op="tilt") - exact)[near].max() < 0.02 * 90
+
+
+@pytest.mark.parametrize("inclination", [0, 5, -12])
+def test_reduction_to_the_pole_is_stable_near_the_equator(inclination, tmp_path):
+    noisy = field(inclination, 3) + np.random.default_rng(0).normal(0, 1, ROW.shape)
+    result = filtered(noisy, tmp_path, op="rtp", inclination=inclination, declination=3)
+    assert np.abs(np.subtract(np.unravel_index(np.nanargmax(result), ROW.shape), SOURCE)).max() <= 1
+    assert np.std(result[20:45, 30:70]) < 8
+
+
+def test_the_sign_of_the_derivative_is_stated_and_a_level_does_not_matter(tmp_path):
+    result = filtered(field() + 50_000, tmp_path, op="vd")
+    assert np.abs(result + slope(2))[INNER].max() < 0.02 * result[INNER].max()
+    with rasterio.open(tmp_path / "out.tif") as raster:
+        assert "positive down" in raster.descriptions[0] and raster.units == ("nT/m",)
+
+
+def test_reduction_needs_a_field_direction(tmp_path):
+    with pytest.raises(UsageError, match="--inclination"):
+        filtered(field(), tmp_path, op="rtp")

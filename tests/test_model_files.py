@@ -1,0 +1,64 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from geointerp import modelfile
+from geointerp.errors import InputError
+from tests.files import kriged, mapped
+
+MODELS = Path(__file__).parent / "models"
+POINTS = {
+    "pdg": {"lon": [15.0016], "lat": [52.0008]},
+    "spin": {"lon": [9.8], "lat": [50.5], "time": ["2024-01-03T05:00Z"]},
+}
+
+
+@pytest.mark.parametrize(("name", "expected"), [("pdg", [0, 0]), ("spin", [0, 0])])
+def test_format_1_opens_and_predicts_what_it_did(name, expected, survey, stations, tmp_path):
+    data = survey if name == "pdg" else stations
+    row = kriged(
+        data, pd.DataFrame(POINTS[name]), tmp_path, model=MODELS / f"format-1-{name}.safetensors"
+    ).iloc[0]
+    assert [row["prediction"], row["sigma"]] == pytest.approx(expected, abs=0.01)
+
+
+def test_the_prior_is_small():
+    assert modelfile.PRIOR.stat().st_size < 5e6
+
+
+def test_any_changed_or_missing_byte_is_noticed(tmp_path):
+    whole, path, rng = (
+        (MODELS / "format-1-spin.safetensors").read_bytes(),
+        tmp_path / "m.safetensors",
+        np.random.default_rng(0),
+    )
+    for place in [*range(12), *rng.integers(5000, size=150), *rng.integers(len(whole), size=50)]:
+        for damaged in (
+            whole[:place],
+            whole[:place] + bytes([whole[place] ^ (1 << rng.integers(8))]) + whole[place + 1 :],
+        ):
+            path.write_bytes(damaged)
+            with pytest.raises(InputError, match="damaged|newer"):
+                modelfile.load_model(path)
+
+
+def test_a_newer_format_says_so(tmp_path, monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr(modelfile, "FORMAT", 2)
+        modelfile.save_model(tmp_path / "m.safetensors", modelfile.Model("pdg", {}, {}))
+    with pytest.raises(InputError, match="format 2, newer"):
+        modelfile.load_model(tmp_path / "m.safetensors")
+
+
+def test_a_model_for_the_other_kind_says_so(survey, tmp_path):
+    with pytest.raises(InputError, match="SPIN model, for PM2.5 stations"):
+        mapped(survey, tmp_path, model=MODELS / "format-1-spin.safetensors")
+
+
+def test_a_pickle_is_not_run(tmp_path):
+    (tmp_path / "m.safetensors").write_bytes(f"cos\nmkdir\n(V{tmp_path / 'ran'}\ntR.".encode())
+    with pytest.raises(InputError, match="not a model"):
+        modelfile.load_model(tmp_path / "m.safetensors")
+    assert not (tmp_path / "ran").exists()
