@@ -92,3 +92,8 @@ def running_median(values: Floats, width: int) -> Floats:
     """Over an odd `width`, with the ends mirrored."""
     padded = np.pad(values, width // 2, "reflect")
     return np.median(np.lib.stride_tricks.sliding_window_view(padded, width), axis=1)
+
+
+def box_points(low: Floats, high: Floats) -> Floats:
+    """Points spread over a box: enough to find its extent after a change of CRS."""
+    return np.stack(np.meshgrid(*np.linspace(low, high, 9).T), axis=-1).reshape(-1, 2)

@@ -17,7 +17,7 @@ from geointerp.reading.points import read_points
 from geointerp.reading.stations import read_feed
 from geointerp.reading.survey import read_base, read_log
 from geointerp.reading.table import open_table
-from tests.files import mapped, same_map, save, station_table, survey_table
+from tests.files import mapped, run, same_map, save, station_table, survey_table
 
 OPTIONS = KrigOptions()
 CLEAN = """Date,Time,Latitude,Longitude,{value},Station
@@ -171,6 +171,7 @@ def test_a_cut_off_last_row_is_left_out(tmp_path):
         ("lat,lon,mag,field\n52.1,14.1,3,4\n", "--value"),
         ("lat,lon,mag\n52,1,14,1,3,5\n", "commas both"),
         ("a,b,c\n1,2,3\n", "--x and --y"),
+        ("sensor id lat lon mag\n1 52.1 14.1 3\n", "5 names in its header"),
         ("", "no header"),
     ],
 )
@@ -211,6 +212,10 @@ INSTRUMENTS = {
         "070359.95 050001.5000 1  052.5000000  014.5000000  0704162.42  5574591.03 00578\n"
         "070400.05 050002.5000 0  052.5000000  014.5000000  0704162.42  5574591.03 00578\n"
     ),
+    "tabs, and spaces in the names": (
+        "Time [hh:mm:ss.sss]\tTrack ID\tLatitude [°]\tLongitude [°]\tTotal field anomaly [nT]\tMag-X [nT]\tDate\n"
+        "00:18:09.870\t10\t52.5\t14.5\t50001.5\t7\t2024-06-11\n00:18:09.970\t10\t52.5\t14.5\t-9999.99\t7\t2024-06-11\n"
+    ),
     "geosoft": (
         "/ XYZ EXPORT [07/05/2012]\n/\n/   X   Y   MAG   LONGITUDE  LATITUDE  HORA\n/==== ==== ==== ==== ==== ====\n/\n"
         "//Date 2024/06/11\nLine  10010\n 1 2 50001.5 14.5 52.5 14:15:28.0\nTie 900\n 1 2 * 14.5 52.5 14:15:28.1\n"
@@ -229,6 +234,7 @@ def test_instrument_logs(name, tmp_path):
     assert np.diff(log.rows["time"]) == pytest.approx(0.1, abs=1e-5)
     if name == "geosoft":
         assert log.rows["line"].tolist() == ["10010", "900"]
+    assert run("prep", tmp_path / "log.txt", "-o", tmp_path / "lines.csv").exit_code == 0
 
 
 @pytest.mark.parametrize(

@@ -149,7 +149,7 @@ def _score_stations(
             network.series,
             replace(network.series, value=np.where(hidden, network.series.value, np.nan)),
         )
-        shown = ~hidden.all(axis=0)
+        shown = np.asarray(~hidden.all(axis=0))
         result.details["held_out"] = [
             name for name, kept in zip(network.names, shown, strict=True) if not kept
         ]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -172,9 +172,9 @@ class _Job:
 
                     with publication.draft(products.report) as draft:
                         write_report(draft, survey, load_base(options), result.settings, field)
-            for number, path in enumerate(samples if isinstance(interpolator, Pdg) else ()):
+            for number, path in enumerate(samples):
                 values = self._fill(
-                    tiling, _Realise(interpolator, (options.seed, number), options), 1
+                    tiling, _Realise(cast(Pdg, interpolator), (options.seed, number), options), 1
                 )[0, 0]
                 publish_geotiff(
                     publication,

@@ -123,12 +123,12 @@ def _at_stations(
     workers: Workers,
 ) -> tuple[Points, Floats]:
     columns = find_times(points.table, points.options.time_column)
-    times = columns and step_starts(points.table, points.frame, columns, points.options)
+    times = step_starts(points.table, points.frame, columns, points.options) if columns else None
     request = Request.parse(options.time, options.timezone) if options.time else None
     if times is not None:
         if request:
             raise UsageError(f"{points.table.path} has its own times; leave out --time")
-        request = Request(np.nanmin(times), np.nanmax(times))
+        request = Request(float(np.nanmin(times)), float(np.nanmax(times)))
     network = load_network(tables, options, method, result, request)
     series = network.series
     reported = np.flatnonzero(np.isfinite(series.value).any(axis=1))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pyproj import CRS
 
-from geointerp.arrays import Floats, Mask, Neighbours, block_means, chunks, evenly
+from geointerp.arrays import Floats, Mask, Neighbours, block_means, box_points, chunks, evenly
 from geointerp.errors import InputError, UsageError
 from geointerp.options import GridOptions
 from geointerp.projection import cell_in_units, crs_name, parse_crs, transform
@@ -48,12 +48,10 @@ def station_footprint(network: Network, remembered: Any) -> Footprint:
     if remembered and (remembered[0] <= high).all() and (low <= remembered[1]).all():
         low, high = np.array(remembered)
     width = max(float((high - low).max()), 5e3)
-    corners = np.stack(
-        np.meshgrid(*np.linspace(low - 0.03 * width, high + 0.03 * width, 9).T), axis=-1
-    )
+    margin = np.maximum(0.03 * width, (5e3 - (high - low)) / 2)
     return Footprint(
         network.crs,
-        corners.reshape(-1, 2),
+        box_points(low - margin, high + margin),
         round_number(width / 500, (1, 2, 5, 10)),
         network.series.xy,
         None,
@@ -101,7 +99,7 @@ class Tiling:
         for rows, columns in product(*pieces):
             centres = self.grid.centres(rows, columns)
             targets = transform(centres, self.grid.crs, self._crs)
-            filled = np.isfinite(targets).all(axis=1)
+            filled = np.isfinite(targets[:, 0] + targets[:, 1])
             if self._outline is not None:
                 import shapely
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from pyproj import CRS
 
-from geointerp.arrays import Floats, Ints
+from geointerp.arrays import Floats, Ints, box_points
 from geointerp.clock import DAY, iso
 from geointerp.errors import InputError, describe_counts
 from geointerp.jobs.models import Method
@@ -74,9 +74,7 @@ def read_rasters(
     series = network.series
     low, high = network.extent.min(axis=0), network.extent.max(axis=0)
     margin = 0.25 * (high - low).max() + 20e3
-    outline = np.stack(
-        np.meshgrid(*np.linspace(low - margin, high + margin, 9).T), axis=-1
-    ).reshape(-1, 2)
+    outline = box_points(low - margin, high + margin)
     first, last = series.time[request.rows(series)[[0, -1]]] if request else series.time[[0, -1]]
     window = Window(outline, network.crs, first - 16 * series.step, last + series.step)
     return join_layers([layer for path in paths for layer in read_layers(path, window)])
@@ -101,7 +99,7 @@ def _with_rasters(network: Network, layers: list[Layer], learning: bool) -> Netw
 def lacking(network: Network, rows: Ints) -> list[list[str]]:
     """For each row, the covariates that neither the stations nor a raster give."""
     series = network.series
-    known = np.isfinite(series.covariates[rows]).any(axis=1)
+    known = np.asarray(np.isfinite(series.covariates[rows]).any(axis=1))
     if series.sampler and not known.all():
         some: Floats = series.xy[:: 1 + len(series.xy) // 20]
         known |= np.isfinite(series.sampler(some, series.time[rows])).any(axis=1)

@@ -35,7 +35,13 @@ def prep(data: Paths, output: PathLike, **options: Any) -> Result:
             from geointerp.writing.report import write_report
 
             with result.timing("report"), publication.draft(chosen.report) as draft:
-                write_report(draft, survey, load_base(chosen), result.settings, _quick_map(survey))
+                write_report(
+                    draft,
+                    survey,
+                    load_base(chosen),
+                    result.settings,
+                    None if survey.pattern.flaw else _quick_map(survey),
+                )
     result.outputs += [output, *([chosen.report] if chosen.report else [])]
     return result
 

@@ -22,7 +22,8 @@ from geointerp.survey.model import BaseRecord, Survey
 log = logging.getLogger(__name__)
 
 _ONLY_FOR = {
-    "survey": "base raw despike lowpass trim lag heading igrf level microlevel line altitude spacing height report realisations",
+    "survey": "base raw despike lowpass trim lag heading igrf level microlevel "
+    "line altitude spacing height report realisations",
     "stations": "station stations hour_ending covariates aod time max_age",
 }
 
@@ -91,11 +92,11 @@ def describe_survey(survey: Survey, result: Result) -> None:
     for note in survey.notes:
         log.info("%s", note)
     layout = f"on {lines:,} lines" if lines else "scattered"
+    layout += "" if survey.pattern.flaw else f", {survey.pattern.spacing:g} m apart"
     log.info(
-        "%s readings %s, %g m apart, in %s",
+        "%s readings %s, in %s",
         f"{len(survey.rows):,}",
         layout,
-        survey.pattern.spacing,
         crs_name(survey.crs),
     )
     result.counts |= {"readings": len(survey.rows), "lines": lines, "dropped": dropped}
@@ -103,7 +104,7 @@ def describe_survey(survey: Survey, result: Result) -> None:
         "kind": "survey",
         "quantity": survey.quantity,
         "working_crs": crs_name(survey.crs),
-        "line_spacing_m": survey.pattern.spacing,
+        "line_spacing_m": None if survey.pattern.flaw else survey.pattern.spacing,
         "corrections": list(survey.notes),
         **survey.findings,
     }

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 from geointerp.arrays import Floats
-from geointerp.methods.contract import Readings, Series
+from geointerp.methods.contract import Interpolator, Readings, Series
 from geointerp.methods.devices import trains_in_half
 from geointerp.methods.kriging.pooled import PooledKriging
 from geointerp.methods.kriging.survey import SurveyKriging
@@ -40,7 +40,7 @@ def _stirred(network: Network, size: float) -> Network:
     with torch.no_grad():
         for weights in network.parameters():
             if not weights.any():
-                weights += size * torch.randn(weights.shape, generator=generator)
+                weights.normal_(0, size, generator=generator)
     return network
 
 
@@ -85,7 +85,7 @@ def measure(device: torch.device, side: int, steps: int) -> dict[str, Floats]:
         untrained_spin(series, WIND),
         np.arange(396, 400),
     )
-    methods = {
+    methods: dict[str, Interpolator] = {
         "kriging (survey)": SurveyKriging(readings, device),
         "pdg": Pdg(readings, copy.deepcopy(pdg), device),
         "kriging (stations)": PooledKriging(series, rows, device),

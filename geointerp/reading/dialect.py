@@ -48,7 +48,13 @@ def find_dialect(lines: list[str], named: Collection[str]) -> Dialect | None:
     for number, line in enumerate(lines[:_HEADER_WITHIN]):
         for separator in _SEPARATORS:
             names = _split(line.lstrip("/#% "), separator)
-            if len(names) < 2 or (_count_numbers(names) > 1 and best):
+            # Spaces separate fields only where nothing else does: "Total field" is one name.
+            delimited = best and best[0] == number and best_score[0] > 2
+            if (
+                len(names) < 2
+                or (_count_numbers(names) > 1 and best)
+                or (separator == WHITESPACE and delimited)
+            ):
                 continue
             below = [_split(each, separator) for each in lines[number + 1 : number + 9]]
             fits = any(_count_numbers(row) and len(names) <= 2 * len(row) for row in below)

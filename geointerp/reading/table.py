@@ -20,7 +20,7 @@ import pyarrow as pa
 
 from geointerp.arrays import Floats
 from geointerp.errors import InputError
-from geointerp.reading.dialect import find_dialect
+from geointerp.reading.dialect import WHITESPACE, find_dialect
 from geointerp.reading.vocabulary import bare_name, bracketed_unit, candidates, simplify
 
 log = logging.getLogger(__name__)
@@ -121,10 +121,21 @@ class TextTable(Table):
         self.columns, self.decimal = dialect.names, dialect.decimal
         self._units = dict(zip(dialect.names, dialect.units, strict=False))
         self.preamble = "\n".join(lines[: dialect.skip])
-        sample = lines[dialect.skip : dialect.skip + 20]
-        overfull = any(any(dialect.split(line)[len(self.columns) :]) for line in sample)
-        if dialect.separator == "," and overfull and not any("." in line for line in sample):
-            raise InputError(f"{path} seems to use commas both as decimal mark and between fields")
+        self._check_widths(lines[dialect.skip : dialect.skip + 20])
+
+    def _check_widths(self, sample: list[str]) -> None:
+        """Refuse the layouts in which values would silently land under the wrong names."""
+        rows, count = [self._dialect.split(line) for line in sample], len(self.columns)
+        overfull = any(any(row[count:]) for row in rows)
+        if self._dialect.separator == "," and overfull and not any("." in line for line in sample):
+            raise InputError(
+                f"{self.path} seems to use commas both as decimal mark and between fields"
+            )
+        if self._dialect.separator == WHITESPACE and rows and count not in map(len, rows):
+            raise InputError(
+                f"{self.path} has {count} names in its header, but {max(map(len, rows))} fields in its rows. "
+                "Where spaces separate the fields, no name or value can hold one"
+            )
 
     def _open(self) -> IO[bytes]:
         compressed = self.path.suffix.lower() == ".gz"

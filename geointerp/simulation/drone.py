@@ -66,7 +66,7 @@ class DroneSurvey:
     def truth(self, count: int = 3000) -> pd.DataFrame:
         """The anomaly at flight height, at random places inside the block."""
         xy = self._to_map(np.random.default_rng(0).uniform(-0.9, 0.9, (count, 2)) * self._half)
-        lon, lat = self.projection(*xy.T, inverse=True)
+        lon, lat = self.projection(xy[:, 0], xy[:, 1], inverse=True)
         return pd.DataFrame(
             {"longitude": lon, "latitude": lat, "anomaly": self.sources.anomaly(xy, CLEARANCE)}
         )

@@ -94,7 +94,7 @@ def _wobble(rng: Generator, count: int, length: float) -> Floats:
 
 def _sampled(rng: Generator, xy: Floats, line: Ints, width: float) -> Mask:
     """Which points of the track have a reading."""
-    inside = ((xy > 0) & (xy < width)).all(axis=1)
+    inside = np.asarray(((xy > 0) & (xy < width)).all(axis=1))
     keep = inside.copy()
     if rng.random() < 0.3:  # broken lines
         for broken in rng.choice(int(line.max()) + 1, rng.integers(1, 8)):

@@ -106,7 +106,7 @@ class Terrane:
         """Plutons with ragged outlines, some magnetic only at the rim."""
         rng, total = self.rng, np.zeros_like(self.x)
         ragged = np.exp(rng.uniform(0.03, 0.3) * self.noise(1.0, 4))
-        for radius in self._ellipses(rng.integers(1, 6), (0.5, 4), 2):
+        for radius in self._ellipses(int(rng.integers(1, 6)), (0.5, 4), 2):
             hollow = rng.uniform(0.6, 0.9) if rng.random() < 0.4 else -1
             total += rng.lognormal(0, 0.7) * ((radius * ragged < 1) & (radius * ragged > hollow))
         return total * self._patchiness()

@@ -130,7 +130,7 @@ class RasterSampler:
 
 def neighbouring_pixels(layer: Layer, crs: CRS | None) -> Floats:
     """Centres (p, 2, 2) in `crs` of side-by-side pixels that are both clear at some time."""
-    seen = np.isfinite(layer.values).any(axis=0)
+    seen = np.asarray(np.isfinite(layer.values).any(axis=0))
     centres = np.stack(np.meshgrid(layer.x, layer.y), axis=-1)
     pairs = np.concatenate(
         [

@@ -34,14 +34,14 @@ def assemble(
     rows["name"] = union_categoricals([frame["line"] for frame in frames], sort_categories=True)
 
     xy, reason = rows[["x", "y"]].to_numpy(), rows.pop("reason").to_numpy().copy()
-    _mark(reason, np.isnan(xy).any(axis=1), Reason.NO_GPS_FIX)
+    _mark(reason, np.isnan(xy[:, 0] + xy[:, 1]), Reason.NO_GPS_FIX)
     _require_rows(reason)
     reason[np.flatnonzero(reason == Reason.KEPT)[_strays(xy[reason == Reason.KEPT], source)]] = (
         Reason.STRAY_FIX
     )
     crs = like.crs if like else metric_crs(xy[reason == Reason.KEPT], source)
     xy = transform(xy, source, crs)
-    _mark(reason, np.isnan(xy).any(axis=1), Reason.STRAY_FIX)
+    _mark(reason, np.isnan(xy[:, 0] + xy[:, 1]), Reason.STRAY_FIX)
     timed = np.isfinite(rows["time"].to_numpy())
     if timed.mean() > 0.9:
         _mark(reason, ~timed, Reason.NO_TIME)

@@ -29,6 +29,9 @@ def on_traverse(survey: Survey) -> Mask:
 
 def label_lines(survey: Survey, trim: Setting) -> Survey:
     """Number the lines, from the file's names or else from the track. Scattered points get none."""
+    if survey.pattern.flaw:
+        name = survey.rows["name"].dropna().astype("str").head(1).tolist() or ["1"]
+        return replace(survey, rows=survey.rows.assign(line=0), line_names=tuple(name))
     if (named := _by_name(survey)) is not None:
         return named
     if np.median(survey.steps) > 0.9 * survey.pattern.spacing:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pyproj import CRS
 
 from geointerp.arrays import Floats, Mask
+from geointerp.errors import InputError
 from geointerp.methods.contract import Readings
 from geointerp.survey.pattern import Pattern
 
@@ -107,8 +108,12 @@ class Survey:
         return bool(np.isfinite(time).all() and (np.diff(time) > 0).mean() > 0.5)
 
     def readings(self) -> Readings:
+        if self.pattern.flaw:
+            raise InputError(self.pattern.flaw)
         height = self["height"] if np.isfinite(self["height"]).all() else None
-        return Readings(self.xy, self["value"], *self.pattern, height)
+        return Readings(
+            self.xy, self["value"], self.pattern.spacing, self.pattern.direction, height
+        )
 
     def select(self, keep: Mask) -> "Survey":
         return replace(self, rows=self.rows[keep].reset_index(drop=True))

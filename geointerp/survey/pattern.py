@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from geointerp.arrays import Floats, Neighbours, block_means, evenly, extent
-from geointerp.errors import InputError
 
 _PROBES = 3000
 _NEIGHBOURS = 48
@@ -14,26 +13,29 @@ _NEIGHBOURS = 48
 class Pattern(NamedTuple):
     spacing: float  # metres between lines, or between points where there are no lines
     direction: float  # radians anticlockwise from x
+    flaw: str = ""  # why there can be no map, in which case the spacing is only nominal
 
 
 def measure_pattern(xy: Floats, spacing: float | None = None) -> Pattern:
     """The pattern of positions (n, 2). A `spacing` that is given stands, even for a single line."""
-    measured = _measure(xy)
+    low, high = extent(xy)
+    reach = float(np.hypot(*(high - low))) / 2
+    if reach < 0.05:
+        return Pattern(1.0, 0.0, "all readings are at one spot, so there is nothing to map")
+    measured = _measure(xy - (low + high) / 2, reach)
     if measured is None and spacing is None:
-        raise InputError(
-            "the readings lie along one line, and a map needs at least two. "
-            "For a strip along it, give its half-width as --spacing"
+        advice = "For a strip along it, give its half-width as --spacing"
+        return Pattern(
+            reach / 2,
+            0.0,
+            f"the readings lie along one line, and a map needs at least two. {advice}",
         )
     measured = measured or Pattern(0.0, 0.0)
     return Pattern(spacing or measured.spacing, measured.direction)
 
 
-def _measure(xy: Floats) -> Pattern | None:
+def _measure(xy: Floats, reach: float) -> Pattern | None:
     """Thin the track ever less, until the gaps between lines stand clear of the thinning."""
-    low, high = corners = extent(xy)
-    xy, reach = xy - corners.mean(axis=0), float(np.hypot(*(high - low))) / 2
-    if reach < 0.05:
-        raise InputError("all readings are at one spot, so there is nothing to map")
     # The odd factors keep regularly spaced readings off the edges of the blocks.
     size = reach / 4099.3
     levels = [(size, block_means(xy + 0.377 * size, size)[0])]

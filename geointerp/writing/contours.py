@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import contourpy
 import numpy as np
@@ -45,7 +46,7 @@ def choose_levels(field: Map, interval: float | None, levels: Sequence[float] | 
     )
 
 
-def _tracer(field: Map) -> contourpy.ContourGenerator | None:
+def _tracer(field: Map) -> Any:
     if min(field.grid.shape) < 2:
         return None
     return contourpy.contour_generator(
@@ -76,7 +77,7 @@ def write_contours(path: Path, field: Map, levels: Floats) -> int:
     """One feature per line, with its `level`. Returns how many there are."""
     tracer, lines, heights = _tracer(field), [np.empty(0, object)], [np.empty(0)]
     for level in levels if tracer else ():
-        (points,), (offsets,) = tracer.lines(_off_the_data(level))  # type: ignore[union-attr]
+        (points,), (offsets,) = tracer.lines(_off_the_data(level))
         if points is not None:
             found = shapely.from_ragged_array(
                 shapely.GeometryType.LINESTRING, points, (offsets.astype(np.int64),)
@@ -101,7 +102,7 @@ def write_classes(path: Path, field: Map, levels: Floats) -> None:
     tracer, edges = _tracer(field), np.array([-1e300, *levels, 1e300])
     shapes, found = [], []
     for number in range(len(edges) - 1) if tracer else ():
-        (points,), *offsets = tracer.filled(*map(_off_the_data, edges[number : number + 2]))  # type: ignore[union-attr]
+        (points,), *offsets = tracer.filled(*map(_off_the_data, edges[number : number + 2]))
         if points is not None:
             ragged = tuple(np.asarray(each[0], np.int64) for each in offsets)
             polygons = shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, ragged)

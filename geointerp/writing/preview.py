@@ -24,7 +24,7 @@ def write_preview(target: Path | IO[bytes], field: Map) -> None:
     breaks = colour_breaks(field, 240)
     palette = ListedColormap(colours(field, len(breaks) + (1 if field.legend else -1)))
     norm = BoundaryNorm(breaks, palette.N, extend="both" if field.legend else "neither")
-    image = palette(norm(np.nan_to_num(values)))
+    image = np.asarray(palette(norm(np.nan_to_num(values))))
     if not field.legend and min(values.shape) > 1:
         light = _sun_shading(values)[..., None]
         image[..., :3] += (
@@ -47,7 +47,7 @@ def write_preview(target: Path | IO[bytes], field: Map) -> None:
     axes.set_xlabel(crs_name(grid.crs), parse_math=False)
     details = (field.tags.get(tag) for tag in ("TIME", "METHOD"))
     axes.set_title(", ".join(filter(None, [field.name, *details])), parse_math=False)
-    ticks = (
+    ticks: Floats = (
         breaks
         if field.legend
         else breaks[np.unique(np.linspace(0, len(breaks) - 1, 11).astype(int))]

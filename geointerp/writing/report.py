@@ -38,10 +38,8 @@ td, th {{ padding: .1rem 1.2rem .1rem 0; text-align: left; vertical-align: top; 
 
 
 def write_report(
-    path: Path, survey: Survey, base: BaseRecord | None, settings: dict[str, Any], field: Map
+    path: Path, survey: Survey, base: BaseRecord | None, settings: dict[str, Any], field: Map | None
 ) -> None:
-    picture = io.BytesIO()
-    write_preview(picture, field)
     given = [
         (flag(name), ", ".join(map(str, value)) if isinstance(value, tuple) else value)
         for name, value in settings.items()
@@ -49,7 +47,7 @@ def write_report(
     ]
     sections = {
         "Summary": _summary(survey),
-        "Map": _image(picture, "The map"),
+        "Map": _map(field) if field else f"<p>There is no map: {escape(survey.pattern.flaw)}.</p>",
         "Track": _track(survey)
         + _table((reason, f"{count:,} rows") for reason, count in survey.dropped().items()),
         "Noise per line": _noise(survey),
@@ -82,6 +80,12 @@ def _chart(axes: Axes, description: str) -> str:
     if figure is not None:
         figure.savefig(png, format="png", dpi=110)
     return _image(png, description)
+
+
+def _map(field: Map) -> str:
+    picture = io.BytesIO()
+    write_preview(picture, field)
+    return _image(picture, "The map")
 
 
 def _summary(survey: Survey) -> str:

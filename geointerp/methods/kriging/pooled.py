@@ -93,8 +93,8 @@ class PooledKriging:
             needed, index = np.unique(recent.clip(0), return_inverse=True)
             kriging, roots = _solve(series, needed, _CANDIDATES[choice], device)
             error, variance = kriging.leave_one_out(roots)
-            size = (error.abs() / variance.sqrt()).nanmean(1).cpu().numpy()[index]
-            size = torch.as_tensor(np.where(recent >= 0, size, np.nan), device=device).nanmean(1)
+            sizes = (error.abs() / variance.sqrt()).nanmean(1).cpu().numpy()[index]
+            size = torch.as_tensor(np.where(recent >= 0, sizes, np.nan), device=device).nanmean(1)
             kriging, roots = _solve(series, rows[members], _CANDIDATES[choice], device)
             filled = kriging.fill(roots[:, None])[:, 0]
             # A lone station has no errors to measure, so it is given wide ones.
@@ -110,7 +110,9 @@ class PooledKriging:
         scored = np.flatnonzero(sampled & (time >= midnight.min() - span) & (time < midnight.max()))
         totals = np.pad(_misses(series, scored, device).cumsum(axis=1), ((0, 0), (1, 0)))
         start, end = (np.searchsorted(time[scored], each) for each in (midnight - span, midnight))
-        return np.asarray((totals[:, end] - totals[:, start]).round(3).argmin(axis=0))
+        # With little history, another candidate must be clearly better than the first.
+        doubt = 1 + (np.arange(len(_CANDIDATES)) > 0)[:, None] / (1 + end - start)
+        return np.asarray(((totals[:, end] - totals[:, start]).round(3) * doubt).argmin(axis=0))
 
     def predict(self, targets: Floats, known: Floats | None = None) -> Estimate:
         roots = np.empty((3, self._count, len(targets)), np.float32)

@@ -70,7 +70,9 @@ def krige(
         map_pieces(
             solve, _batches(blocks, centres, counts, group, _BATCH_ELEMENTS[device.type]), device
         )
-    return Kriged(*(np.bincount(target, weight * row, len(targets)) for row in results))
+    return Kriged(
+        *np.array([np.bincount(target, weight * row, len(targets)) for row in results], float)
+    )
 
 
 def _own(covariance: Covariance, places: Tensor, sill: Tensor) -> Tensor:
@@ -83,7 +85,8 @@ def _own(covariance: Covariance, places: Tensor, sill: Tensor) -> Tensor:
 
 def _memberships(targets: Floats) -> tuple[Ints, Ints, Floats]:
     """Every (target, tile) pair with its weight. A target's weights sum to one."""
-    target, tiles, weight = np.arange(len(targets)), [], np.ones(len(targets))
+    target, weight = np.arange(len(targets)), np.ones(len(targets))
+    tiles: list[Ints] = []
     for axis in (0, 1):
         position = (targets[:, axis].take(target) + _OVERLAP / 2) / _TILE
         upper = np.floor(position)

@@ -30,10 +30,11 @@ class Spin:
             members = np.flatnonzero(spans == span)
             first, last = rows[members[[0, -1]]]
             windows = Windows(np.array([first]), int(last - first + 1), series.time, series.step)
-            active = np.isfinite(series.value[max(0, first - HISTORY) : last + 1]).any(axis=0)
-            active |= np.isfinite(series.covariates[max(0, first - HISTORY) : last + 1]).any(
-                axis=(0, 2)
-            )
+            recent = np.s_[max(0, first - HISTORY) : last + 1]
+            reported = np.isfinite(series.value[recent]) | np.isfinite(
+                series.covariates[recent]
+            ).any(axis=2)
+            active = np.asarray(reported.any(axis=0))
             active[0] |= not active.any()
             with torch.no_grad():
                 state = GraphState(network.to(device), series.select(active), windows)

@@ -95,9 +95,9 @@ def _from_ties(
     if not forced and (size < _SMALLEST or not _predicts_unseen(ties, prior)):
         return None
     stripes = model.equations(beside)
-    untied = ~np.isin(survey["line"][beside.row], survey["line"][row]).all(axis=1)
+    untied = np.flatnonzero(~np.isin(survey["line"][beside.row], survey["line"][row]).all(axis=1))
     solution = solve(
-        [ties, *([stripes[untied]] if untied.sum() > 10 else [])], prior, rounds=6
+        [ties, *([stripes[untied]] if len(untied) > 10 else [])], prior, rounds=6
     ).value
     # Traverses that were levelled already would only gain stripes from ties that were not.
     before, after = (
@@ -162,7 +162,7 @@ def _from_neighbours(
     typical = max(float(np.median(geology)), 0.03 * spread(observed))
     # A line far outside the usual run of stripes has geology along it, such as a dyke.
     unusual = np.unique(middle)[(np.abs(stripe) > 4 * max(size, typical)) & ~seam]
-    systems = [equations[~np.isin(line, unusual).any(axis=1)]]
+    systems = [equations[np.flatnonzero(~np.isin(line, unusual).any(axis=1))]]
     if not len(systems[0].observed):
         return None
     systems += [model.equations(crossed)] if len(crossed) > 3 else []

@@ -74,7 +74,7 @@ def decimate(survey: Survey, setting: Setting) -> Survey:
         rate = next((r for r in _RATES if r > 10 * speed / survey.pattern.spacing), _RATES[-1])
     else:
         rate = setting
-    if logged < (2.4 if setting == "auto" else 1.5) * rate:
+    if time[-1] - time[0] < 10 / rate or logged < (2.4 if setting == "auto" else 1.5) * rate:
         return survey
 
     names = survey.rows["name"].cat.codes.to_numpy()
@@ -87,8 +87,10 @@ def decimate(survey: Survey, setting: Setting) -> Survey:
 
     def total(column: Floats) -> Floats:
         size = int(slots.sum())
-        return np.bincount(slot, (1 - late) * column, size) + np.bincount(
-            slot + 1, late * column, size
+        return np.add(
+            np.bincount(slot, (1 - late) * column, size),
+            np.bincount(slot + 1, late * column, size),
+            dtype=float,
         )
 
     weight = total(np.ones(len(time)))

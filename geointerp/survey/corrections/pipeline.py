@@ -1,6 +1,7 @@
 """The corrections in order."""
 
 from dataclasses import replace
+from typing import Any
 
 from geointerp.errors import InputError, describe_counts
 from geointerp.options import CorrectionOptions
@@ -18,9 +19,8 @@ _AUTOMATIC = ("despike", "lowpass", "trim", "lag", "heading", "igrf", "level")
 def _in_force(survey: Survey, options: CorrectionOptions) -> CorrectionOptions:
     if not (options.raw or survey.prepared):
         return options
-    return replace(
-        options, **{name: "off" for name in _AUTOMATIC if getattr(options, name) == "auto"}
-    )  # type: ignore[arg-type]
+    off: dict[str, Any] = {name: "off" for name in _AUTOMATIC if getattr(options, name) == "auto"}
+    return replace(options, **off)
 
 
 def correct_tracks(survey: Survey, options: CorrectionOptions, base: BaseRecord | None) -> Survey:
@@ -33,13 +33,15 @@ def correct_tracks(survey: Survey, options: CorrectionOptions, base: BaseRecord 
     # A dropout of many fast rows is a spike of one or two slow ones.
     survey = survey if slower is survey else despike(slower, options.despike)
     survey = label_lines(survey, options.trim)
-    if len(survey.rows) < 3:
-        raise InputError(f"too few readings are left; dropped {describe_counts(survey.dropped())}")
+    if survey.rows.empty:
+        raise InputError(f"no readings are left; dropped {describe_counts(survey.dropped())}")
     return remove_core_field(remove_diurnal(survey, base), options.igrf)
 
 
 def correct_lines(survey: Survey, options: CorrectionOptions) -> Survey:
     """The steps that compare lines with each other. They keep every row, in its place."""
+    if survey.pattern.flaw:
+        return survey
     options = _in_force(survey, options)
     survey = correct_heading(correct_lag(survey, options.lag), options.heading)
     return microlevel(level(survey, options.level), options.microlevel)

@@ -43,7 +43,7 @@ def remove_diurnal(survey: Survey, base: BaseRecord | None) -> Survey:
             "If one of the two clocks is local, give --timezone"
         )
     # A running median, so that a passing vehicle is not printed on the map.
-    width = 2 * int(min(10, 7.5 / np.median(np.diff(clock)))) + 1
+    width = 2 * int(min(10.0, 7.5 / float(np.median(np.diff(clock))))) + 1
     quiet = running_median(base.value, width)
     diurnal = np.interp(time, clock, quiet) - quiet.mean()
     note = f"removed {np.ptp(diurnal):.1f} nT of diurnal variation"

@@ -1,0 +1,31 @@
+import runpy
+from pathlib import Path
+
+import numpy as np
+
+from geointerp.cli.reference import reference
+from tests.files import band, run
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_command_reference_is_current():
+    assert (ROOT / "docs" / "commands.md").read_text() == reference() + "\n", "run make docs"
+
+
+def test_the_demo_and_both_examples_run(tmp_path, monkeypatch, capsys):
+    assert run("demo", tmp_path).exit_code == 0
+    assert (
+        20 < np.nanmax(band(tmp_path / "anomaly.tif")) < 500
+        and band(tmp_path / "pm25.tif").min() >= 0
+    )
+    assert run("demo", tmp_path).exit_code == 2
+    monkeypatch.setattr("sys.argv", ["example", str(tmp_path)])
+    for name in ("survey", "hourly"):
+        runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
+    printed = capsys.readouterr().out
+    assert (
+        "corrected a lag of 0." in printed
+        and "3 new maps" in printed
+        and printed.count('"school"') == 3
+    )
