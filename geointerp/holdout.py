@@ -40,7 +40,7 @@ def clusters(xy: Floats) -> Ints:
 
 
 def every_fourth(order: Ints, phase: int) -> Mask:
-    """Whole traverses, evenly spread and never the outermost, so that each has lines on both sides."""
+    """Whole traverses, evenly spread and never the outermost."""
     inner = np.unique(order[order >= 0])[1:-1]
     if not len(inner):
         raise InputError(

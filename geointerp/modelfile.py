@@ -1,4 +1,4 @@
-"""Model files: safetensors, with a format version, settings and a checksum. Loading runs no code."""
+"""Model files: safetensors, with a format version, settings and a checksum."""
 
 import hashlib
 import json

@@ -27,7 +27,8 @@ class Grid:
         rows, columns = self.shape
         if rows * columns > MOST_CELLS:
             raise UsageError(
-                f"the map would have {columns:,} by {rows:,} cells ({rows * columns * 4e-9:,.1f} GB), "
+                f"the map would have {columns:,} by {rows:,} cells ({rows * columns * 4e-9:,.1f}"
+                " GB), "
                 f"and the limit is {MOST_CELLS:,}. Give a larger --cell or smaller --bounds"
             )
 

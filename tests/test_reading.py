@@ -203,7 +203,8 @@ INSTRUMENTS = {
     ),
     "components after a preamble": (
         "Date: 11.06.2024\nTime: 18:25:49\nQuality: 0 = invalid; 1 = fix\n\n"
-        "Timestamp [ms]; B1x [nT]; B1y [nT]; B1z [nT]; Latitude [Decimal Degrees]; Longitude [Decimal Degrees]; GPSTime; GPSDate; GPSTime [hh:mm:ss.sss];\n"
+        "Timestamp [ms]; B1x [nT]; B1y [nT]; B1z [nT]; Latitude [Decimal Degrees]; Longitude "
+        "[Decimal Degrees]; GPSTime; GPSDate; GPSTime [hh:mm:ss.sss];\n"
         "60;30000.9;0;40001.2;52.5;14.5;101036.4;2024/06/11;10:10:36.400;\n"
         "160;;0;40002;0;0;0;2024/06/11;10:10:36.500;\n"
     ),
@@ -213,12 +214,15 @@ INSTRUMENTS = {
         "070400.05 050002.5000 0  052.5000000  014.5000000  0704162.42  5574591.03 00578\n"
     ),
     "tabs, and spaces in the names": (
-        "Time [hh:mm:ss.sss]\tTrack ID\tLatitude [°]\tLongitude [°]\tTotal field anomaly [nT]\tMag-X [nT]\tDate\n"
+        "Time [hh:mm:ss.sss]\tTrack ID\tLatitude [°]\tLongitude [°]\tTotal field anomaly "
+        "[nT]\tMag-X [nT]\tDate\n"
         "00:18:09.870\t10\t52.5\t14.5\t50001.5\t7\t2024-06-11\n00:18:09.970\t10\t52.5\t14.5\t-9999.99\t7\t2024-06-11\n"
     ),
     "geosoft": (
-        "/ XYZ EXPORT [07/05/2012]\n/\n/   X   Y   MAG   LONGITUDE  LATITUDE  HORA\n/==== ==== ==== ==== ==== ====\n/\n"
-        "//Date 2024/06/11\nLine  10010\n 1 2 50001.5 14.5 52.5 14:15:28.0\nTie 900\n 1 2 * 14.5 52.5 14:15:28.1\n"
+        "/ XYZ EXPORT [07/05/2012]\n/\n/   X   Y   MAG   LONGITUDE  LATITUDE  HORA\n/==== ==== "
+        "==== ==== ==== ====\n/\n"
+        "//Date 2024/06/11\nLine  10010\n 1 2 50001.5 14.5 52.5 14:15:28.0\nTie 900\n 1 2 * "
+        "14.5 52.5 14:15:28.1\n"
     ),
 }
 
@@ -241,8 +245,10 @@ def test_instrument_logs(name, tmp_path):
     "text",
     [
         " Format   IAGA-2002  |\nDATE       TIME         DOY     XYZH  XYZD  XYZZ  XYZF   |\n"
-        "2024-06-21 08:00:00.000 173  2 -9 4 50000.25\n2024-06-21 08:01:00.000 173  2 -9 4 99999.00\n2024-06-21 09:00:00.000 173  2 -9 4 50000.50\n",
-        "\nGem Systems GSM-19W 1 v6.0 24 X 2003\nID 1 file 01base .b   21 VI 24\ndatum  48000.00\n\n080000.0  50000.25 99\n090000.0  50000.50 99\n",
+        "2024-06-21 08:00:00.000 173  2 -9 4 50000.25\n2024-06-21 08:01:00.000 173  2 -9 4 "
+        "99999.00\n2024-06-21 09:00:00.000 173  2 -9 4 50000.50\n",
+        "\nGem Systems GSM-19W 1 v6.0 24 X 2003\nID 1 file 01base .b   21 VI 24\ndatum  "
+        "48000.00\n\n080000.0  50000.25 99\n090000.0  50000.50 99\n",
     ],
     ids=["observatory", "no column names"],
 )

@@ -203,7 +203,8 @@ def test_a_backfill_goes_past_a_bad_hour_and_then_fills_it(stations, tmp_path):
 def test_config_holds_any_option_and_json_records_the_run(survey, tmp_path):
     config = tmp_path / "job.toml"
     config.write_text(
-        f'method = "idw"\ncell = 3\nsteps = 5\n[grid]\noutput = "{tmp_path}/m.tif"\nlevels = [1, 2.5]\nskip-existing = true\n'
+        f'method = "idw"\ncell = 3\nsteps = 5\n[grid]\noutput = "{tmp_path}/m.tif"\nlevels = '
+        "[1, 2.5]\nskip-existing = true\n"
     )
     record = json.loads(run("grid", survey, "--config", config, "--cell", 10, "--json").stdout)
     assert {

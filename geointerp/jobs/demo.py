@@ -37,7 +37,7 @@ _MAPS = [
 def demo(
     folder: PathLike = "geointerp-demo", *, progress: Progress | None = None, **options: Any
 ) -> Result:
-    """Map simulated drone logs with PDG, then fit SPIN to simulated plumes and map their last hour."""
+    """Map simulated drone logs with PDG, and simulated plumes with a SPIN fitted to them."""
     chosen = DemoOptions.parse(options)
     result = Result.begin("demo", [], chosen)
     inputs, maps = ([Path(folder, name) for name in names] for names in (_INPUTS, _MAPS))

@@ -46,7 +46,7 @@ PARTS = {
 def fit(
     data: Paths, output: PathLike, *, progress: Progress | None = None, **options: Any
 ) -> Result:
-    """Train on this data, and write a model file. An interrupted run goes on when it is repeated."""
+    """Train on this data, and write a model file. An interrupted run resumes if repeated."""
     chosen, paths, output = FitOptions.parse(options), as_paths(data), Path(output)
     result = Result.begin("fit", paths, chosen)
     check_outputs([(output, (".safetensors",))], result.inputs, chosen.overwrite)
@@ -74,7 +74,8 @@ def _parts(method: str, without: str | None) -> list[str]:
     names = [name.strip() for name in without.split(",")] if without else []
     if unknown := set(names) - set(PARTS[method]):
         raise UsageError(
-            f"--without takes {', '.join(PARTS[method])} for {method}, not {', '.join(sorted(unknown))}"
+            f"--without takes {', '.join(PARTS[method])} for {method}, not "
+            f"{', '.join(sorted(unknown))}"
         )
     return [PARTS[method][name] for name in names]
 
@@ -172,7 +173,8 @@ def fit_network(
 ) -> Model:
     series = network.series
     settings = _switched_off(measure_settings(series, network.covariates, method.device), parts)
-    schedule = Schedule(options.steps or 600, 4e-3, options.seed)
+    steps = int(np.clip(np.isfinite(series.value).sum() // 200, 400, 3500))
+    schedule = Schedule(options.steps or steps, 8e-3, options.seed)
     spin, history, held_out = fit_spin(
         series, settings, _aod(options, network), schedule, method.device, monitor
     )

@@ -51,7 +51,7 @@ _BATCH_VALUES = 6_000_000  # cells times time steps that are held at once
 def grid(
     data: Paths, output: PathLike, *, progress: Progress | None = None, **options: Any
 ) -> Result:
-    """Map a survey, or time steps of a station network, to a GeoTIFF and the other files asked for."""
+    """Map a survey, or time steps of a station network, to a GeoTIFF and other files."""
     chosen, paths = GridOptions.parse(options), as_paths(data)
     result, products = Result.begin("grid", paths, chosen), Products.asked(Path(output), chosen)
     check_outputs(products.with_suffixes(), result.inputs, chosen.overwrite or chosen.skip_existing)
@@ -108,7 +108,7 @@ class _Job:
     def _fill(
         self, tiling: Tiling, work: Callable[[Tile], Sequence[Floats]], layers: int, steps: int = 1
     ) -> Floats:
-        """(layers, steps, rows, columns), from the first `layers` of what `work` gives each tile."""
+        """(layers, steps, rows, columns), from the first `layers` of each tile's answers."""
         planes = np.full((layers, steps, *tiling.grid.shape), np.nan, np.float32)
         side = _TILE_SIDE // (3 if self.workers.remote else 1)
         with self.result.timing("interpolate"):
@@ -224,7 +224,7 @@ class _Job:
             if self.progress:
                 self.progress(batch.stop, len(rows))
         if failures:
-            others = f" ({len(failures) - 1} more time steps failed; {len(rows) - len(failures)} were written)"
+            others = f" ({len(failures)} of {len(rows)} time steps failed)"
             raise type(failures[0])(f"{failures[0]}{others if len(rows) > 1 else ''}")
 
     def _map_steps(

@@ -76,7 +76,8 @@ def _targets(points: Points, crs: Any, readings: Floats) -> Floats:
     beyond = np.maximum(low - targets, targets - high).max(axis=1)
     if not (beyond < max(3 * (high - low).max(), 200e3 * (len(readings) < 50))).any():
         raise InputError(
-            f"every point of {points.table.path} is far from the data. Are x and y swapped, or in another CRS (--at-crs)?"
+            f"every point of {points.table.path} is far from the data. Are x and y swapped, or "
+            "in another CRS (--at-crs)?"
         )
     return targets
 
@@ -168,7 +169,8 @@ def _at_stations(
 def _at_every_step(points: Points, times: Floats) -> Points:
     if (size := len(points.xy) * len(times)) > MOST_ROWS:
         raise UsageError(
-            f"{len(points.xy):,} points at {len(times):,} times make {size:,} rows, and the limit is {MOST_ROWS:,}; see --time"
+            f"{len(points.xy):,} points at {len(times):,} times make {size:,} rows, and the "
+            f"limit is {MOST_ROWS:,}; see --time"
         )
     each = np.arange(len(points.xy)).repeat(len(times))
     stamps = pd.to_datetime(np.tile(times, len(points.xy)).astype(np.int64), unit="s", utc=True)

@@ -37,7 +37,8 @@ class Method:
         device, network = choose_device(options.device), NETWORKS[kind]
         if options.method in _SERVES and options.method != network:
             raise UsageError(
-                f"--method {options.method} is for {_SERVES[options.method]}, and this data is of {_SERVES[network]}"
+                f"--method {options.method} is for {_SERVES[options.method]}, and this data is "
+                f"of {_SERVES[network]}"
             )
         if options.model is None:
             name = options.method or ("pdg" if kind == "survey" else "kriging")
@@ -45,7 +46,8 @@ class Method:
         model = load_model(options.model)
         if model.method != network:
             raise InputError(
-                f"{options.model} is a {model.method.upper()} model, for {_SERVES.get(model.method)}, "
+                f"{options.model} is a {model.method.upper()} model, for "
+                f"{_SERVES.get(model.method)}, "
                 f"but this data is of {_SERVES[network]}"
             )
         if options.method not in (None, network):

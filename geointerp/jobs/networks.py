@@ -52,7 +52,8 @@ def load_network(
         if step and network.series.step != step:
             if len(np.unique(np.nonzero(np.isfinite(network.series.value))[0])) > 7:
                 raise InputError(
-                    f"{method.path} was fitted on steps of {step / 3600:g} h, but the data has steps of {network.series.step / 3600:g} h"
+                    f"{method.path} was fitted on steps of {step / 3600:g} h, but the data has "
+                    f"steps of {network.series.step / 3600:g} h"
                 )
             network = assemble(feeds, wanted or (), crs, step)
         if options.covariates and method.name == "spin":

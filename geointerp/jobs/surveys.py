@@ -44,7 +44,8 @@ def open_data(paths: Sequence[Path], options: ReadOptions) -> tuple[str, list[Ta
     }
     if len(kinds) > 1:
         raise InputError(
-            f"{kinds['survey']} looks like a survey, but {kinds['stations']} like stations; see --kind"
+            f"{kinds['survey']} looks like a survey, but {kinds['stations']} like stations; see "
+            "--kind"
         )
     (kind,) = kinds
     _refuse_others(options, kind)

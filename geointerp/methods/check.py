@@ -95,7 +95,8 @@ def measure(device: torch.device, side: int, steps: int) -> dict[str, Floats]:
     for name, method in methods.items():
         estimates[name] = method.predict(cells).mean
         print(
-            f"{device.type:5}{name:20}{estimates[name].size / _timed(partial(method.predict, cells)):12,.0f} values/s"
+            f"{device.type:5}{name:20}"
+            f"{estimates[name].size / _timed(partial(method.predict, cells)):12,.0f} values/s"
         )
 
     examples, schedule = (
@@ -110,7 +111,8 @@ def measure(device: torch.device, side: int, steps: int) -> dict[str, Floats]:
     for name, run in training.items():
         run(replace(schedule, steps=1))
         print(
-            f"{device.type:5}{'training ' + name:20}{steps / _timed(partial(run, schedule)):12,.1f} steps/s"
+            f"{device.type:5}{'training ' + name:20}"
+            f"{steps / _timed(partial(run, schedule)):12,.1f} steps/s"
         )
     return estimates
 

@@ -8,7 +8,8 @@ from geointerp.errors import UsageError
 def choose_device(name: str) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise UsageError(
-            f"--device cuda needs an NVIDIA GPU and a CUDA build of torch, and torch {torch.__version__} "
+            "--device cuda needs an NVIDIA GPU and a CUDA build of torch, and torch "
+            f"{torch.__version__} "
             "sees no GPU here. Use --device cpu or auto"
         )
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")

@@ -78,8 +78,10 @@ class Frame:
         low, high = np.percentile(rise, [2, 98])
         if low < -0.6 * depth or high > _HIGHEST:
             raise UsageError(
-                f"--height lies {low * self._spacing:.0f} to {high * self._spacing:.0f} m above the surface flown, and "
-                f"can be from {-0.6 * depth * self._spacing:.0f} to {_HIGHEST * self._spacing:.0f} m. To go higher, see filter --op up"
+                f"--height lies {low * self._spacing:.0f} to {high * self._spacing:.0f} m above "
+                "the surface flown, and "
+                f"can be from {-0.6 * depth * self._spacing:.0f} to "
+                f"{_HIGHEST * self._spacing:.0f} m. To go higher, see filter --op up"
             )
         return np.asarray(rise)
 

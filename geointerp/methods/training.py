@@ -91,9 +91,10 @@ def _rate(step: int, schedule: Schedule) -> float:
 
 
 def _optimisers(network: nn.Module, schedule: Schedule) -> list[torch.optim.Optimizer]:
-    """Muon for the weights named `matrix`, which are the large convolutions; Adam for the rest."""
-    named = dict(network.named_parameters())
-    matrices = [named.pop(name) for name in list(named) if name.endswith("matrix")]
+    """Muon for weight matrices, and Adam for the rest and for the layers that `adam_only` names."""
+    named, skipped = dict(network.named_parameters()), getattr(network, "adam_only", ())
+    wide = [name for name, each in named.items() if each.ndim == 2 and min(each.shape) > 1]
+    matrices = [named.pop(name) for name in wide if not name.startswith(skipped)]
     adam = torch.optim.AdamW(named.values(), betas=(0.9, 0.98), weight_decay=schedule.decay)
     if not matrices:
         return [adam]

@@ -132,7 +132,8 @@ def _netcdf_layers(path: Path, dataset: Any, window: Window) -> Iterator[Layer]:
         variable = variable.isel(picks, missing_dims="ignore")
         if variable.size > _MOST_VALUES:
             raise InputError(
-                f"{path}: {name} has {variable.size:,} values here, and the limit is {_MOST_VALUES:,}"
+                f"{path}: {name} has {variable.size:,} values here, and the limit is "
+                f"{_MOST_VALUES:,}"
             )
         for axis in set(variable.dims) - {x, y, time}:
             variable = (

@@ -153,7 +153,7 @@ def _narrow(
 def step_starts(
     table: Table, frame: pd.DataFrame, times: TimeColumns, options: StationOptions
 ) -> Floats:
-    stamps = times.parse(table, frame, options)
+    stamps = times.parse(table, frame, options, dated=True)
     if len(frame) and not stamps.dated:
         raise InputError(f"{table.path}: {times.clock!r} has no readable dates; see --time-column")
     if not stamps.zoned and np.nanmax(stamps.seconds % DAY) > 0:
@@ -247,7 +247,8 @@ def _readings(
     stated = options.units or roles["unit"] or table.unit(column)
     if len(usable) >= 5 and not stated and 0 < np.percentile(usable, 95) < 0.9:
         raise InputError(
-            f"{table.path}: {column} is mostly under 1, too low for µg/m³. Give --units mg/m3, kg/m3 or ug/m3"
+            f"{table.path}: {column} is mostly under 1, too low for µg/m³. Give --units mg/m3, "
+            "kg/m3 or ug/m3"
         )
     return value.astype(np.float32), fault
 
@@ -270,7 +271,7 @@ def _revision_order(
 def covariate_columns(
     table: Table, used: Collection[str | None], wanted: Collection[str] | None
 ) -> dict[str, str]:
-    """Columns by covariate name. Other pollutants and a feed's own bookkeeping are not covariates."""
+    """Columns by covariate name. Other pollutants and a feed's bookkeeping are left out."""
     named = {
         covariate_name(column): column
         for column in reversed(table.columns)

@@ -133,7 +133,8 @@ class TextTable(Table):
             )
         if self._dialect.separator == WHITESPACE and rows and count not in map(len, rows):
             raise InputError(
-                f"{self.path} has {count} names in its header, but {max(map(len, rows))} fields in its rows. "
+                f"{self.path} has {count} names in its header, but {max(map(len, rows))} fields "
+                "in its rows. "
                 "Where spaces separate the fields, no name or value can hold one"
             )
 

@@ -17,7 +17,10 @@ from geointerp.options import ReadOptions
 from geointerp.reading.table import Table
 from geointerp.reading.vocabulary import candidates, simplify
 
-_CLOCK = r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?\s*(?P<half>[AaPp])?\.?[Mm]?\.?"
+_CLOCK = (
+    r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
+    r"\s*(?P<half>[AaPp])?\.?[Mm]?\.?"
+)
 _STAMP = rf"^\s*(?P<date>.*?)[T\s,]*(?:{_CLOCK}\s*(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?\s*$"
 _EXCEL_EPOCH = -25_569 * DAY
 
@@ -40,8 +43,13 @@ class TimeColumns:
     date: str | None
     clock: str  # a time of day, a whole stamp or a date
 
-    def parse(self, table: Table, frame: pd.DataFrame, options: ReadOptions) -> Stamps:
-        day, clock, offset = _parts(table, frame[self.clock], options.date_order)
+    def parse(
+        self, table: Table, frame: pd.DataFrame, options: ReadOptions, *, dated: bool = False
+    ) -> Stamps:
+        """With `dated`, a plain number is a spreadsheet's date rather than seconds of the day."""
+        day, clock, offset = _parts(
+            table, frame[self.clock], options.date_order, is_date=dated and not self.date
+        )
         if self.date and np.isnan(day).all():
             day = _parts(table, frame[self.date], options.date_order, is_date=True)[0]
         if np.isnan(day).all():
@@ -74,6 +82,8 @@ def _parts(
 ) -> tuple[Floats, Floats, Floats]:
     """Midnight, time of day and offset from UTC, all in seconds. NaN where one is not given."""
     unknown = np.full(len(column), np.nan)
+    if column.isna().all():
+        return unknown, unknown, unknown
     if pd.api.types.is_datetime64_any_dtype(column):
         seconds = _seconds(pd.DatetimeIndex(column))
         return (
@@ -116,10 +126,12 @@ def _from_numbers(
     if typical > 5e8:  # Unix time, in seconds or a thousandth part of them
         seconds = numbers / 1000 ** np.floor(np.log10(typical / 5e8) / 3)
         return seconds - seconds % DAY, seconds % DAY, 0 * seconds
-    if 20_000 < typical < 60_000 and (
-        "date" in name or np.nanmedian(np.diff(np.unique(numbers)), axis=0) < 1e-4
-    ):
-        seconds = _EXCEL_EPOCH + np.round(numbers * DAY, 3)
+    fine = (
+        len(steps := np.diff(np.unique(numbers[np.isfinite(numbers)]))) > 0
+        and np.median(steps) < 1e-4
+    )
+    if 20_000 < typical < 60_000 and ("date" in name or fine):
+        seconds = _EXCEL_EPOCH + np.round(numbers * DAY, 3 if fine else 0)
         return seconds - seconds % DAY, seconds % DAY, unknown
     sexagesimal = np.nanmax(numbers % 100) < 60 and np.nanmax(numbers % 10_000) < 6000
     if "hhmmss" in name or (sexagesimal and np.nanmax(numbers) - np.nanmin(numbers) > 100):
@@ -176,7 +188,8 @@ def parse_dates(dates: list[str], order: str | None, source: str) -> Floats:
         day_first = {order != "mdy"}
     if len(day_first) != 1 and (unclear := [m[0] for m in numeric if int(m[1]) != int(m[3])]):
         raise AmbiguousDates(
-            f"{source}: is {unclear[0]} day first or month first? Give --date-order dmy or --date-order mdy"
+            f"{source}: is {unclear[0]} day first or month first? Give --date-order dmy or "
+            "--date-order mdy"
         )
     text = pd.Series(dates, dtype="str")
     text = text.where(text.str.count(r"\d") >= 3)
@@ -205,6 +218,7 @@ def localise(wall_clock: Floats, timezone: str) -> Floats:
     if zoned.hasnans:
         raise InputError(
             f"{stamps[zoned.isna()][0]} is ambiguous or does not exist in {timezone}, because the "
-            "clocks change. Write the stamps in UTC or with offsets, or give a fixed --timezone such as Etc/GMT-1"
+            "clocks change. Write the stamps in UTC or with offsets, or give a fixed "
+            "--timezone such as Etc/GMT-1"
         )
     return _seconds(zoned) + (wall_clock - whole)

@@ -100,7 +100,7 @@ class DroneSurvey:
         return [np.vstack([home, plan, home]) for plan in plans]
 
     def _path(self, waypoints: Floats, rng: Generator) -> Floats:
-        """(n, 3) at the path rate: a wait, the climb, the flight with rounded corners, and the descent."""
+        """(n, 3) at the path rate: a wait, the climb, the flight, and the descent."""
         distance = np.append(0, np.cumsum(np.linalg.norm(np.diff(waypoints, axis=0), axis=1)))
         flying = distance[-1] / self.mission.speed
         seconds = np.arange(-25, flying + 15, 1 / _PATH_RATE)

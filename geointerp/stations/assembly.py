@@ -72,7 +72,8 @@ def assemble(
     slot, time, step = _time_steps(rows["time"].to_numpy(), site, step)
     if len(time) * len(xy) * (1 + len(covariates)) > _MOST_VALUES:
         raise InputError(
-            f"{len(xy):,} sites over {len(time):,} time steps pass the limit of {_MOST_VALUES:,} values"
+            f"{len(xy):,} sites over {len(time):,} time steps pass the limit of {_MOST_VALUES:,}"
+            " values"
         )
 
     def table(column: str) -> Floats:
@@ -116,7 +117,7 @@ def _distinct(xy: Floats) -> tuple[Ints, Floats]:
 
 
 def _latest_revisions(rows: pd.DataFrame, dropped: Counter[str]) -> pd.DataFrame:
-    """Of rows for one instrument and time, the last revised stands, even if it withdraws the reading."""
+    """Of rows for one instrument and time, the last revised stands, even if it is invalid."""
     other = rows["fault"].to_numpy() == FAULTS.index("other pollutant")
     if other.any():
         dropped["other pollutant"], rows = int(other.sum()), rows[~other]
@@ -152,7 +153,8 @@ def _merge_sites(places: Floats) -> tuple[Ints, Floats]:
     )
     if len(leader) > MOST_SITES:
         raise InputError(
-            f"the data has {len(leader):,} different positions, and the limit is {MOST_SITES:,} sites"
+            f"the data has {len(leader):,} different positions, and the limit is {MOST_SITES:,} "
+            "sites"
         )
     return site, places[order[leader]]
 

@@ -104,5 +104,6 @@ def check_age(newest: float, max_age: str | None) -> None:
         > float(max_age[:-1]) * {"m": 60, "h": HOUR, "d": DAY}[max_age[-1]]
     ):
         raise NoDataError(
-            f"the newest readings ended at {iso(newest)}, {age / HOUR:,.1f} h ago: older than --max-age {max_age}"
+            f"the newest readings ended at {iso(newest)}, {age / HOUR:,.1f} h ago: older than "
+            f"--max-age {max_age}"
         )

@@ -127,7 +127,7 @@ def _spread_stamps(time: Floats, duplicate: Mask) -> Floats:
 
 
 def _fill_between_fixes(time: Floats, x: Floats, y: Floats, degrees: bool) -> None:
-    """Where the GPS is slower than the sensor, its positions are blank or held: interpolate them."""
+    """Where the GPS is slower than the sensor, interpolate its blank or held positions."""
     stale = np.isnan(x + y) | (
         (np.diff(x, prepend=np.nan) == 0) & (np.diff(y, prepend=np.nan) == 0)
     )

@@ -91,7 +91,7 @@ def _fast_length(size: int) -> int:
 
 
 def fill_gaps(values: Floats) -> Floats:
-    """Fill NaN smoothly: solve Laplace's equation in the gaps, from a coarse grid to the fine one."""
+    """Fill NaN smoothly: solve Laplace's equation in the gaps, from coarse to fine."""
     gaps = np.isnan(values)
     if not gaps.any():
         return values

@@ -25,7 +25,7 @@ def write_layer(
             _check_whole(path, len(layer))
         else:
             buffer = io.BytesIO()
-            # Users' own columns may be called fid or geom, which a GeoPackage would take for its own.
+            # A GeoPackage would take a user's column called fid or geom for its own.
             taken = {str(column).lower() for column in table}
             names = {
                 key: name + "_" * (name in taken)
@@ -43,7 +43,7 @@ def write_layer(
 
 
 def _check_whole(path: Path, count: int) -> None:
-    """GDAL can close a shapefile on a full disk without raising, so check the parts' own lengths."""
+    """GDAL can close a shapefile on a full disk without raising, so check the parts' lengths."""
     for part in (path, path.with_suffix(".shx")):
         with part.open("rb") as stream:
             if (

@@ -8,7 +8,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.figure import Figure
 
-from geointerp.arrays import Floats
+from geointerp.arrays import Floats, evenly
 from geointerp.projection import crs_name
 from geointerp.raster import Map
 from geointerp.writing.colours import colour_breaks, colours
@@ -20,7 +20,7 @@ def write_preview(target: Path | IO[bytes], field: Map) -> None:
     """Sun-shaded and equalised; or flat, in fixed classes, where the map has a legend."""
     grid = field.grid
     stride = 1 + max(grid.shape) // _MOST_PIXELS
-    values = field.values[::stride, ::stride].astype(float)
+    values = np.asarray(field.values[::stride, ::stride], float)
     breaks = colour_breaks(field, 240)
     palette = ListedColormap(colours(field, len(breaks) + (1 if field.legend else -1)))
     norm = BoundaryNorm(breaks, palette.N, extend="both" if field.legend else "neither")
@@ -47,11 +47,7 @@ def write_preview(target: Path | IO[bytes], field: Map) -> None:
     axes.set_xlabel(crs_name(grid.crs), parse_math=False)
     details = (field.tags.get(tag) for tag in ("TIME", "METHOD"))
     axes.set_title(", ".join(filter(None, [field.name, *details])), parse_math=False)
-    ticks: Floats = (
-        breaks
-        if field.legend
-        else breaks[np.unique(np.linspace(0, len(breaks) - 1, 11).astype(int))]
-    )
+    ticks: Floats = breaks if field.legend else evenly(breaks, 11)
     decimals = int(np.clip(1 - np.floor(np.log10(np.diff(ticks).min())), 0, 6))
     bar = figure.colorbar(
         ScalarMappable(norm, palette),
@@ -66,8 +62,8 @@ def write_preview(target: Path | IO[bytes], field: Map) -> None:
 
 def _sun_shading(values: Floats) -> Floats:
     """From -1 in shadow to 1 facing a sun in the north-east."""
-    southward, eastward = np.gradient(values)
-    slope = np.nan_to_num(southward - eastward)
+    southward, eastward = (np.gradient(values, axis=axis) for axis in (0, 1))
+    slope = np.nan_to_num(np.asarray(southward - eastward))
     typical = (
         np.percentile(np.abs(slope[np.isfinite(values)]), 80) if np.isfinite(values).any() else 0
     )

@@ -22,7 +22,7 @@ def check_outputs(
     inputs: Iterable[Path | None],
     overwrite: bool,
 ) -> None:
-    """Find every mistake in the output paths, given with their allowed suffixes, before any work."""
+    """Find every mistake in the outputs, given with their allowed suffixes, before any work."""
     sources = [path.resolve() for path in inputs if path and os.path.exists(path)]
     seen: set[Path] = set()
     for path, suffixes in outputs:

@@ -22,19 +22,7 @@ from geointerp.survey.corrections.noise import noise_level
 from geointerp.survey.lines import on_traverse
 from geointerp.survey.model import BaseRecord, Reason, Survey
 from geointerp.writing.preview import write_preview
-
-_PAGE = """<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>Survey quality report</title>
-<style>
-body {{ font: 15px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem; color: #222 }}
-img {{ max-width: 100%; max-height: 48rem }} h2 {{ margin-top: 2rem; border-bottom: 1px solid #ccc }}
-td, th {{ padding: .1rem 1.2rem .1rem 0; text-align: left; vertical-align: top; overflow-wrap: anywhere }}
-</style></head><body><h1>Survey quality report</h1>
-{}
-</body></html>
-"""
+from geointerp.writing.templates import render
 
 
 def write_report(
@@ -56,7 +44,7 @@ def write_report(
         "Settings": _table([*given, ("geointerp", __version__)]),
     }
     body = "\n".join(f"<h2>{title}</h2>\n{content}" for title, content in sections.items())
-    path.write_text(_PAGE.format(body), encoding="utf-8", errors="replace")
+    path.write_text(render("report.html", body=body), encoding="utf-8", errors="replace")
 
 
 def _table(rows: Iterable[Iterable[Any]], head: Iterable[str] = ()) -> str:
@@ -68,7 +56,8 @@ def _table(rows: Iterable[Iterable[Any]], head: Iterable[str] = ()) -> str:
 
 
 def _image(png: io.BytesIO, description: str) -> str:
-    return f'<img alt="{description}" src="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}">'
+    encoded = base64.b64encode(png.getvalue()).decode()
+    return f'<img alt="{description}" src="data:image/png;base64,{encoded}">'
 
 
 def _axes(height: float = 3.0) -> Axes:

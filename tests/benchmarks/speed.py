@@ -1,4 +1,4 @@
-"""Whole commands beside the peers, with peak memory: python -m tests.benchmarks.speed DATA [PART...]
+"""Time and peak memory beside the peers: python -m tests.benchmarks.speed DATA [PART...]
 
 Parts: osborne (needs GMT), china (needs PyKrige), sizes, large. Run it on an idle machine.
 """
@@ -28,7 +28,8 @@ MEASURE = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 code = subprocess.call(sys.argv[1], shell=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024, code, file=sys.stderr)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+print(time.perf_counter() - start, peak, code, file=sys.stderr)
 """
 
 
@@ -86,7 +87,7 @@ def osborne(data):
 def china(data):
     train = files(data, "north-china")[0]
     timed("north-china: fit", f"fit {train} -o china.safetensors")
-    day = f"grid {train} -o 'maps/{{time}}.tif' --time 2019-01-12T00:00Z/2019-01-12T23:00Z --cell 1000"
+    day = f"grid {train} -o 'maps/{{time}}.tif' --time 2019-01-12/2019-01-12 --cell 1000"
     details = timed("24 maps at 1 km: SPIN", f"{day} --model china.safetensors", 2)["details"]
     timed("The same: kriging", day)
     place = " ".join(map(str, [re.sub(r"\D", "", details["crs"]), *details["bounds"], 1000]))

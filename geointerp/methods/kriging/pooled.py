@@ -51,7 +51,7 @@ def running_mean(values: Tensor, length: int) -> Tensor:
 def _solve(
     series: Series, rows: Ints, covariance: StationCovariance, device: torch.device
 ) -> tuple[GappyKriging, Tensor]:
-    """Kriging of some time steps, and their compressed values, without stations that miss them all."""
+    """Kriging of some time steps, without stations that miss them all, and their roots."""
     value = torch.as_tensor(series.value[rows], device=device).double()
     active = value.isfinite().any(0)
     active[0] |= ~active.any()
@@ -81,7 +81,7 @@ def pooled_span(step: float) -> float:
 
 
 class PooledKriging:
-    """Estimates the time steps `rows`, each with the covariance that served best in the weeks before."""
+    """Estimates the time steps `rows`, each with the covariance that served best of late."""
 
     def __init__(self, series: Series, rows: Ints, device: torch.device) -> None:
         self._count, self._groups = len(rows), []
@@ -103,7 +103,7 @@ class PooledKriging:
 
     @staticmethod
     def _choose(series: Series, rows: Ints, device: torch.device) -> Ints:
-        """By the clock alone, so that a step's choice is the same whichever others are asked for."""
+        """By the clock alone, so that a step's choice ignores which others are asked for."""
         time, span = series.time, pooled_span(series.step) - 2 * DAY
         midnight = time[rows] // DAY * DAY
         sampled = (time // series.step % 7 == 0) | (series.step >= DAY)

@@ -37,7 +37,7 @@ def attend(query: Tensor, neighbours: Tensor, presence: Tensor) -> Tensor:
 
     `query` is (heads, features, targets) and `neighbours` (features, K, targets). Keys and values
     are linear in a neighbour's features, so their matrices fold into the layers on either side.
-    `presence` (K, targets) is the mask; it multiplies the weights, because a zero score masks nothing.
+    `presence` (K, targets) is the mask; it scales the weights, as a zero score masks nothing.
     """
     scores = (query[:, :, None] * neighbours).sum(1) / math.sqrt(len(neighbours))
     weights = (scores - scores.amax(1, keepdim=True).detach()).exp() * presence

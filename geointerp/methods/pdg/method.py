@@ -86,7 +86,7 @@ class Pdg:
         return frame.restore(Estimate(mean, np.abs(sigma)))
 
     def _correct(self, anchor: Anchor, wanted: Mask, corner: Ints, generate: Generate) -> Floats:
-        """Planes of the correction and of sigma. Far from readings, both fall back on the anchor."""
+        """Planes of the correction and of sigma. Far from readings, the anchor stands."""
         planes = np.stack([np.zeros(wanted.shape), anchor.error * anchor.amplitude])
         low, high = (self._box - corner).clip(0, wanted.shape[::-1])
         nodes = np.argwhere((wanted & anchor.covered)[None, low[1] : high[1], low[0] : high[0]])
@@ -111,7 +111,7 @@ def _aligned(cells: Ints, margin: int) -> Ints:
 
 
 def _window(cells: Ints, box: Ints) -> tuple[Ints, Mask]:
-    """The corner of a window with a halo around these cells, and the nodes that they interpolate."""
+    """The corner of a window with a halo around these cells, and the nodes that they need."""
     bare, (low, high) = _aligned(cells, 2), _aligned(cells, 2 + HALO).clip(*box)
     if (low >= high).any():
         low, high = bare

@@ -88,6 +88,8 @@ class Denoiser(nn.Module):
 
 
 class PdgNetwork(nn.Module):
+    adam_only = ("denoiser.",)
+
     def __init__(self, settings: PdgSettings) -> None:
         super().__init__()
         self.settings = settings

@@ -86,7 +86,7 @@ class Scene:
         return outputs[:, 0], outputs[:, 1].clamp(-6, 6).exp()
 
     def denoise(self, patch: Ints, mean: Tensor, noisy: Tensor, step: int) -> Tensor:
-        """The clean residual on a patch (rows, columns, 3) of nodes, from the noisy one at `step`."""
+        """The clean residual on a patch (rows, columns, 3) of nodes, from the noisy one."""
         share = signal_share(step, self._settings.steps)
         surprise = noisy - math.sqrt(share) * mean
         gains = self._run(patch.reshape(-1, 3), surprise.flatten(), step)[:, 2:].T

@@ -76,7 +76,7 @@ class GraphState:
         return torch.as_tensor(array, dtype=torch.float32, device=self._device)
 
     def _covariates(self, xy: Floats, distance: Tensor, known: Tensor | None) -> Tensor:
-        """Standardised (windows, steps, nodes, c): as known, else from rasters, else from stations."""
+        """Standardised (windows, steps, nodes, c): as known, or from rasters, or from stations."""
         settings, sampler = self._settings, self._series.sampler
         values = carry(self._measured.mT, distance).mT
         if sampler and settings.covariates:
@@ -106,7 +106,7 @@ class GraphState:
         adjacency: Tensor,
         near: Tensor,
     ) -> tuple[Tensor, Tensor | None]:
-        """Add both graphs' messages from the stations `near`. Also gives advection's other channels."""
+        """Add both graphs' messages from the stations `near`; also give the spare channels."""
         settings, width = self._settings, own.shape[1]
         if settings.diffusion:
             own = own + graphs.diffuse(
@@ -123,7 +123,7 @@ class GraphState:
     def predict(
         self, targets: Floats, known: Floats | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Compressed (middle, lower, upper), then the anchor and the first guess; each (times, m)."""
+        """Compressed (middle, lower, upper), the anchor and the first guess; each (times, m)."""
         network, settings, cut = self._network, self._settings, self._settings.cut_metres
         xy = torch.as_tensor(targets, device=self._device)
         distance = distances(xy, self._xy)

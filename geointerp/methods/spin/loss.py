@@ -1,13 +1,13 @@
 """SPIN's dynamic masks and its three losses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from geointerp.arrays import Floats, Ints, Mask
+from geointerp.arrays import Floats, Ints, Mask, Neighbours
 from geointerp.methods.contract import Sampler, Series
 from geointerp.methods.kriging.pooled import compress, expand
 from geointerp.methods.spin.graph_state import GraphState
@@ -44,8 +44,14 @@ def draw_mask(xy: Floats, eligible: Mask, rng: Generator, cut: float) -> tuple[I
     return region[~hidden], region[hidden & eligible[region]]
 
 
+def jitter(series: Series, rng: Generator) -> Series:
+    """Move each station a little, so that the network cannot learn a target by its neighbours."""
+    gap = Neighbours(series.xy).nearest(series.xy, 2)[0][:, -1:]
+    return replace(series, xy=series.xy + 0.25 * gap * rng.standard_normal(series.xy.shape))
+
+
 def gradient_loss(predicted: Tensor, aod: Tensor) -> Tensor:
-    """L_AOD on (times, pairs, 2): steps between neighbours, where both have AOD, each standardised."""
+    """L_AOD on (times, pairs, 2): standardised steps between neighbours that both have AOD."""
     clear = aod.isfinite().all(-1, keepdim=True)
     count = 2 * clear.sum((1, 2), keepdim=True).clamp_min(1)
 
@@ -67,10 +73,12 @@ def batch_loss(
 ) -> Tensor:
     """L_infer + lambda 1 L_init + lambda 2 L_AOD, plus a pinball loss for the interval."""
     settings, (shown, hidden) = network.settings, mask
-    state = GraphState(network, series.select(shown), windows, blind=rng.random() < 0.08)
+    # Rasters are sampled at the true places.
+    moved = series if series.sampler else jitter(series, rng)
+    state = GraphState(network, moved.select(shown), windows, blind=rng.random() < 0.08)
     # A map's cells have no covariates of their own, but the points given to krig may.
     known = series.covariates[:, hidden] if rng.random() < 0.5 else None
-    roots, _, guess = state.predict(series.xy[hidden], known)
+    roots, _, guess = state.predict(moved.xy[hidden], known)
     truth = roots.new_tensor(windows.take(series.value[:, hidden])).flatten(0, 1)
     scored = truth.isfinite() & roots[0].isfinite()
     (middle, lower, upper), guess, truth = (

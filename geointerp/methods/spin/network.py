@@ -59,6 +59,8 @@ class Propagation(nn.Module):
 
 
 class SpinNetwork(nn.Module):
+    adam_only = ("head.3.",)
+
     def __init__(self, settings: SpinSettings) -> None:
         super().__init__()
         self.settings, width = settings, settings.width

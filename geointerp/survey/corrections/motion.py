@@ -120,7 +120,7 @@ def correct_heading(survey: Survey, setting: Setting) -> Survey:
     error = harmonics @ terms
     error -= error[on_traverse(survey)].mean() if on_traverse(survey).any() else 0
     difference = round(float(2 * terms[0]), 2)
-    note = f"removed a heading error of {np.ptp(error):.1f} nT, {abs(difference):.1f} nT between opposite traverses"
+    note = f"removed a heading error of {abs(difference):.1f} nT between opposite traverses"
     return survey.subtract("heading", error).noting(note, heading_error_nt=difference)
 
 
