@@ -155,6 +155,10 @@ def test_a_total_field_without_a_date_is_labelled_so(tmp_path):
 def test_levelled_data_passes_through_unchanged(ties, tmp_path):
     noise = np.random.default_rng(0)
     table = timed_lines(lambda xy, _: dipoles(xy) + noise.normal(0, 0.1, len(xy)), ties)
+    table["y"] += 0.3 * np.sin(table["time"])
+    table["anomaly"] += (
+        dipoles(table[["x", "y"]].to_numpy()) - timed_lines(dipoles, ties)["anomaly"]
+    )
     lines, result = prepared(table, tmp_path)
     assert not result.details["corrections"] and not result.counts["dropped"]
     same_map(lines[["x", "y", "anomaly_nt"]], table[["x", "y", "anomaly"]], 1e-4)

@@ -105,6 +105,16 @@ def test_overwriting_is_asked_for_and_removes_stale_companions(survey, tmp_path)
     assert names(tmp_path) == before
 
 
+def test_a_style_that_the_user_saved_is_kept(survey, tmp_path):
+    arguments = ("grid", survey, "-o", tmp_path / "m.tif", "--contours", tmp_path / "m.shp", *FAST)
+    run(*arguments)
+    assert all(part in (tmp_path / "m.qml").read_text() for part in ("<pipe>", "<renderer-v2"))
+    (tmp_path / "m.qml").write_text("mine")
+    assert (
+        run(*arguments, "--overwrite").exit_code == 0 and (tmp_path / "m.qml").read_text() == "mine"
+    )
+
+
 def test_the_second_run_on_an_output_exits_5(survey, tmp_path):
     with Publication(tmp_path / "m.tif"):
         assert run("grid", survey, "-o", tmp_path / "m.tif").exit_code == 5

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
+import numpy as np
+
 from geointerp.arrays import Floats
 from geointerp.clock import file_stamp
 from geointerp.errors import UsageError
@@ -55,32 +57,35 @@ class Products:
                 )
 
     def write(
-        self, publication: Publication, field: Map, sigma: Floats | None, options: GridOptions
+        self, publication: Publication, field: Map, sigma: Floats, options: GridOptions
     ) -> dict[str, int]:
         """Draft everything but the report. Returns counts."""
         counts = {"cells": int(field.values.size), "valid_cells": int(field.valid.size)}
-        publish_geotiff(publication, self.map, field)
-        if self.sigma and sigma is not None:
-            publish_geotiff(
-                publication,
-                self.sigma,
-                replace(field, values=sigma, name=f"sigma of {field.name}", legend=()),
-            )
         levels = (
             choose_levels(field, options.interval, options.levels)
             if self.contours or self.classes
-            else None
+            else np.empty(0)
         )
-        if self.contours and levels is not None:
-            with publication.draft(self.contours) as draft:
-                counts["contour_lines"] = write_contours(draft, field, levels)
-                if self._owns_style(self.contours):
-                    styles.style_contours(draft)
-        if self.classes and levels is not None:
+        styled: dict[Path, str] = {}
+        if self.classes:
             with publication.draft(self.classes) as draft:
                 write_classes(draft, field, levels)
-                if self._owns_style(self.classes):
-                    styles.style_classes(draft, field, levels)
+            styled[self.classes] = styles.class_style(field, levels)
+        if self.contours:
+            with publication.draft(self.contours) as draft:
+                counts["contour_lines"] = write_contours(draft, field, levels)
+            styled[self.contours] = styles.contour_style()
+        rasters = {self.map: field}
+        if self.sigma:
+            rasters[self.sigma] = replace(
+                field, values=sigma, name=f"sigma of {field.name}", legend=()
+            )
+        for path, raster in rasters.items():
+            namesakes = [layer for layer in styled if layer.with_suffix("") == path.with_suffix("")]
+            publish_geotiff(publication, path, raster, *map(styled.pop, namesakes))
+        for layer, style in styled.items():
+            with publication.draft(layer) as draft:
+                styles.save_style(draft, style)
         if self.preview:
             from geointerp.writing.preview import write_preview
 
@@ -92,10 +97,3 @@ class Products:
                     else field,
                 )
         return counts
-
-    def _owns_style(self, layer: Path) -> bool:
-        """Layers that differ only in suffix would share one style file; the first has it."""
-        styled = [path for path in (self.map, self.sigma, self.contours, self.classes) if path]
-        return (
-            next(path for path in styled if path.with_suffix("") == layer.with_suffix("")) == layer
-        )

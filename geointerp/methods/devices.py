@@ -1,8 +1,27 @@
 """Where the work runs."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import torch
 
 from geointerp.errors import UsageError
+
+Answer = TypeVar("Answer")
+_SMALLEST_SHARE = 1 / 256
+
+
+def within_memory(work: Callable[[float], Answer]) -> Answer:
+    """Call `work` with a share of its usual batch size, halved while the GPU runs out of memory."""
+    share = 1.0
+    while True:
+        try:
+            return work(share)
+        except torch.OutOfMemoryError:
+            if share <= _SMALLEST_SHARE:
+                raise UsageError("the GPU has too little free memory; use --device cpu") from None
+        share /= 2
+        torch.cuda.empty_cache()
 
 
 def choose_device(name: str) -> torch.device:

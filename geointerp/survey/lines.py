@@ -114,7 +114,9 @@ def _by_track(survey: Survey, trim: Setting) -> tuple[Ints, Ints]:
     legs = _straight_legs(
         place, np.flatnonzero(~still), np.cumsum(new_track), flight, reach, spacing
     )
-    legs = [shorter for leg in legs if (shorter := _without_bends(leg, place, travel))]
+    legs = [
+        shorter for leg in legs if (shorter := _without_bends(leg, place, travel, piece, reach))
+    ]
     lines = [
         leg for leg in legs if abs(leg.chord) > (1.3 * spacing if isinstance(trim, str) else trim)
     ]
@@ -173,11 +175,28 @@ def _straight_legs(
     return legs
 
 
-def _without_bends(leg: _Leg, place: Complexes, travel: Complexes) -> _Leg | None:
-    aligned = np.flatnonzero(np.abs(np.angle(travel[leg.rows] * np.conj(leg.chord))) < 0.22)
+def _without_bends(
+    leg: _Leg, place: Complexes, travel: Complexes, piece: Ints, reach: int
+) -> _Leg | None:
+    veer = np.angle(travel[leg.rows] * np.conj(leg.chord))
+    veer -= np.median(veer)
+    aligned = np.flatnonzero(np.abs(veer) < np.clip(2 * spread(veer), 0.03, 0.35))
     if len(aligned) < 3:
         return None
-    first, last = leg.first + aligned[[0, -1]]
+    # A trailing sensor is still in the bend for a moment after the track has left it.
+    delay = reach * (len(aligned) > 6 * reach)
+    first, last = leg.first + aligned[[0, -1]] + [delay, -delay]
+    # Where the record starts or stops with the line, there is no bend to cut off.
+    first = (
+        leg.first
+        if leg.first < 2 * reach or piece[leg.first - 2 * reach] != piece[leg.first]
+        else first
+    )
+    last = (
+        leg.last
+        if leg.last + 2 * reach >= len(piece) or piece[leg.last + 2 * reach] != piece[leg.last]
+        else last
+    )
     return _Leg(first, last, place[last] - place[first], leg.flight)
 
 

@@ -8,7 +8,7 @@ from rasterio.transform import Affine
 
 from geointerp.raster import Map
 from geointerp.writing.publishing import Publication
-from geointerp.writing.styles import style_raster
+from geointerp.writing.styles import raster_style, save_style
 
 _CREATION = {
     "compress": "deflate",
@@ -20,11 +20,11 @@ _CREATION = {
 }
 
 
-def publish_geotiff(publication: Publication, path: Path, field: Map) -> None:
-    """Draft a map with its QGIS style."""
+def publish_geotiff(publication: Publication, path: Path, field: Map, *styles: str) -> None:
+    """Draft a map with its QGIS style, and the `styles` of layers that share its name."""
     with publication.draft(path) as draft:
         write_geotiff(draft, field)
-        style_raster(draft, field)
+        save_style(draft, raster_style(field), *styles)
 
 
 def write_geotiff(path: Path, field: Map) -> None:

@@ -13,6 +13,7 @@ from geointerp.errors import BusyError, OutputError, UsageError
 GEOTIFF = (".tif", ".tiff")
 VECTOR = (".shp", ".gpkg")
 TABLE = (".csv", ".parquet", ".gpkg")
+STYLE_MARK = "Written by geointerp, which replaces this file only while this line is in it."
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
 _SHAPEFILE_INDEXES = (".qix", ".sbn", ".sbx")
 
@@ -132,6 +133,9 @@ class _Slot:
     def publish(self) -> None:
         if not (self.drafts / self.path.name).exists():
             return
+        style = self.path.with_suffix(".qml")
+        if style.is_file() and STYLE_MARK.encode() not in style.read_bytes():
+            (self.drafts / style.name).unlink(missing_ok=True)  # the user's own
         for stale in self._stale:
             stale.unlink(missing_ok=True)
         if len(self._parts) > 1:

@@ -6,6 +6,7 @@ from xml.sax.saxutils import quoteattr
 from geointerp.arrays import Floats
 from geointerp.raster import Map
 from geointerp.writing.colours import colour_breaks, colours
+from geointerp.writing.publishing import STYLE_MARK
 from geointerp.writing.templates import render
 
 _FILL = (
@@ -14,8 +15,10 @@ _FILL = (
 )
 
 
-def _save(layer: Path, template: str, **values: object) -> None:
-    layer.with_suffix(".qml").write_text(render(template, **values), encoding="utf-8")
+def save_style(layer: Path, *parts: str) -> None:
+    """A raster and a vector layer with one name share a file, and each reads its own part."""
+    style = render("style.qml", mark=STYLE_MARK, body="".join(parts))
+    layer.with_suffix(".qml").write_text(style, encoding="utf-8")
 
 
 def _class_names(levels: Floats, units: str) -> list[str]:
@@ -27,7 +30,7 @@ def _class_names(levels: Floats, units: str) -> list[str]:
     ]
 
 
-def style_raster(raster: Path, field: Map) -> None:
+def raster_style(field: Map) -> str:
     breaks = colour_breaks(field, 24)
     values = [*map(str, breaks), "inf"] if field.legend else list(map(str, breaks))
     names = (
@@ -38,14 +41,14 @@ def style_raster(raster: Path, field: Map) -> None:
         for value, name, colour in zip(values, names, colours(field, len(values)), strict=True)
     )
     kind = "DISCRETE" if field.legend else "INTERPOLATED"
-    _save(raster, "raster.qml", kind=kind, low=breaks[0], high=breaks[-1], items="\n".join(items))
+    return render("raster.xml", kind=kind, low=breaks[0], high=breaks[-1], items="\n".join(items))
 
 
-def style_contours(layer: Path) -> None:
-    _save(layer, "contours.qml")
+def contour_style() -> str:
+    return render("contours.xml")
 
 
-def style_classes(layer: Path, field: Map, levels: Floats) -> None:
+def class_style(field: Map, levels: Floats) -> str:
     tests = ["lower IS NULL", *(f"abs(lower - ({level})) &lt; 1e-9" for level in levels)]
     rules = (
         f'<rule symbol="{number}" filter="{test}" label={quoteattr(name)}/>'
@@ -54,4 +57,4 @@ def style_classes(layer: Path, field: Map, levels: Floats) -> None:
         )
     )
     fills = (_FILL.format(*each) for each in enumerate(colours(field, len(tests))))
-    _save(layer, "classes.qml", rules="".join(rules), symbols="".join(fills))
+    return render("classes.xml", rules="".join(rules), symbols="".join(fills))

@@ -135,3 +135,18 @@ def test_a_smooth_field_gains_no_lineaments(prior, device):
 
     miss = Pdg(Readings(xy, field(xy), 20.0), prior, device).predict(targets).mean - field(targets)
     assert np.abs(miss).max() < 0.003 * np.ptp(field(targets))
+
+
+def test_short_memory_takes_smaller_windows_and_gives_the_same_values(prior, device, monkeypatch):
+    method, targets = Pdg(fields.dipole_readings(), prior, device), fields.scatter(200)
+    expected, forward, failures = method.predict(targets).mean, prior.encoder.forward, [1, 2]
+
+    def short_of_memory(channels):
+        if failures and failures.pop():
+            raise torch.OutOfMemoryError
+        return forward(channels)
+
+    monkeypatch.setattr(prior.encoder, "forward", short_of_memory)
+    monkeypatch.setattr("geointerp.methods.pdg.method._WINDOW", 60)
+    np.testing.assert_allclose(method.predict(targets).mean, expected, atol=1e-3)
+    assert not failures

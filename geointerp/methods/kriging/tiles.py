@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from geointerp.arrays import Floats, Ints, chunks, group_cells
+from geointerp.methods.devices import within_memory
 from geointerp.methods.frame import Blocks
 from geointerp.methods.kriging.covariance import Covariance
 from geointerp.methods.threads import map_pieces
@@ -66,10 +67,12 @@ def krige(
             if errors:
                 results[1, part] = system.error(cross, _own(covariance, places, sill)).cpu().numpy()
 
-    for group in chunks(len(centres), 20_000):
-        map_pieces(
-            solve, _batches(blocks, centres, counts, group, _BATCH_ELEMENTS[device.type]), device
-        )
+    def solve_all(share: float) -> None:
+        elements = int(share * _BATCH_ELEMENTS[device.type])
+        for group in chunks(len(centres), 20_000):
+            map_pieces(solve, _batches(blocks, centres, counts, group, elements), device)
+
+    within_memory(solve_all)
     return Kriged(
         *np.array([np.bincount(target, weight * row, len(targets)) for row in results], float)
     )

@@ -1,6 +1,7 @@
 """PDG as a method: a kriging anchor, plus the network's correction."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor
 from geointerp.arrays import Floats, Ints, Mask, extent, group_cells
 from geointerp.lattice import sample_cubic
 from geointerp.methods.contract import Z90, Estimate, Readings
+from geointerp.methods.devices import within_memory
 from geointerp.methods.frame import Frame
 from geointerp.methods.kriging.covariance import fit_covariance
 from geointerp.methods.kriging.tiles import krige
@@ -35,7 +37,9 @@ class Pdg:
 
     def predict(self, targets: Floats, known: Floats | None = None) -> Estimate:
         """The conditional mean."""
-        return self._estimate(targets, known, lambda scene, nodes, _: scene.expect(nodes))
+        return within_memory(
+            partial(self._estimate, targets, known, lambda scene, nodes, _: scene.expect(nodes))
+        )
 
     def sample(
         self, targets: Floats, seed: tuple[int, ...], steps: int, known: Floats | None = None
@@ -56,15 +60,17 @@ class Pdg:
                 half_width[None], inside
             )
 
-        return self._estimate(targets, known, generate).mean
+        return within_memory(partial(self._estimate, targets, known, generate)).mean
 
     @torch.no_grad()
-    def _estimate(self, targets: Floats, heights: Floats | None, generate: Generate) -> Estimate:
+    def _estimate(
+        self, targets: Floats, heights: Floats | None, generate: Generate, share: float
+    ) -> Estimate:
         frame, places = self._frame, self._frame.place(targets)
         rise = None if heights is None else frame.rise(places, heights, self._covariance.depth)
         nodes = to_nodes(places)
         cells = np.floor(nodes).astype(np.int64)
-        order, starts = group_cells((cells - extent(cells)[0]) // _WINDOW)
+        order, starts = group_cells((cells - extent(cells)[0]) // int(_WINDOW * share**0.5))
         mean, sigma = np.empty((2, len(targets)))
         for members in np.split(order, starts[1:]):
             corner, wanted = _window(cells[members], self._box)

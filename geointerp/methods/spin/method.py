@@ -5,6 +5,7 @@ import torch
 
 from geointerp.arrays import Floats, Ints, chunks, group_cells
 from geointerp.methods.contract import Estimate, Series
+from geointerp.methods.devices import within_memory
 from geointerp.methods.kriging.pooled import to_estimate
 from geointerp.methods.spin.graph_state import GraphState
 from geointerp.methods.spin.inputs import Windows
@@ -53,11 +54,14 @@ class Spin:
             )[0]
             roots[:, members[0] : members[-1] + 1, part] = found.cpu().numpy()[:, steps]
 
-        size = _TARGET_STEPS[self._device.type]
-        pieces = [
-            (*span, part)
-            for span in self._spans
-            for part in chunks(len(order), size // (span[1][-1] + 2))
-        ]
-        map_pieces(receive, pieces, self._device)
+        def receive_all(share: float) -> None:
+            size = int(share * _TARGET_STEPS[self._device.type])
+            pieces = [
+                (*span, part)
+                for span in self._spans
+                for part in chunks(len(order), size // (span[1][-1] + 2))
+            ]
+            map_pieces(receive, pieces, self._device)
+
+        within_memory(receive_all)
         return to_estimate(roots.take(np.argsort(order), axis=2))

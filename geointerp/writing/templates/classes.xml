@@ -1,0 +1,4 @@
+<renderer-v2 type="RuleRenderer">
+<rules>$rules</rules>
+<symbols>$symbols</symbols>
+</renderer-v2>
