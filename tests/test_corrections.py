@@ -261,3 +261,16 @@ def test_the_field_direction_reaches_the_filter_through_the_tags(tmp_path):
         tmp_path / "map.tif", tmp_path / "given.tif", op="rtp", inclination=73.4, declination=7.7
     )
     same_map(band(tmp_path / "tags.tif"), band(tmp_path / "given.tif"), 0.7)
+
+
+def test_a_wandering_walk_keeps_its_lines(tmp_path):
+    rng = np.random.default_rng(0)
+    xy = fields.lines(12, spacing=2.0, length=60, step=0.1)[0]
+    xy += np.column_stack(
+        [np.convolve(rng.normal(0, 0.06, len(xy)), np.hanning(50), "same") for _ in "xy"]
+    ) * [0.3, 1]
+    table = pd.DataFrame(
+        {"time": np.arange(len(xy)) / 10, "x": xy[:, 0], "y": xy[:, 1], "mag": dipoles(3 * xy)}
+    )
+    result = prepared(table, tmp_path)[1]
+    assert result.counts["lines"] == 12 and result.counts["readings"] > 0.95 * len(table)

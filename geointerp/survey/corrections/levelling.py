@@ -145,34 +145,43 @@ def _from_neighbours(
 ) -> Floats | None:
     if len(beside) < 10:
         return None
-    equations = model.equations(beside)
+    centre = beside.position.shape[1] // 2
+    beside = beside[np.argsort(beside.position[:, centre], kind="stable")]
     line, track = (survey[name][beside.row] for name in ("line", "track"))
-    middle = line[:, line.shape[1] // 2]
-    observed, groups = equations.observed, members(middle)
+    observed, groups = beside.of(survey["value"]), members(line[:, centre])
+    # A stripe keeps its size along a line, where geology comes and goes.
     stripe = np.array([np.median(observed[each]) for each in groups])
     geology = np.array([spread(observed[each] - np.median(observed[each])) for each in groups])
-    seam = np.array([np.ptp(track[each], axis=1).mean() > 0.5 for each in groups])
-    # A stripe keeps its size along a line, where geology comes and goes.
-    evident = np.abs(stripe) > 1.5 * geology + _SMALLEST
-    striped = forced or evident[~seam].sum() > max(0.4 * (~seam).sum(), 5 * (len(groups) > 12))
+    at_seam = np.ptp(track, axis=1) > 0
+    seam = np.array([at_seam[each].mean() > 0.5 for each in groups])
+    evident = (np.abs(stripe) > 1.5 * geology + _SMALLEST)[~seam]
+    striped = forced or evident.sum() > max(0.4 * len(evident), 5 * (len(groups) > 12))
+    if not striped and not seam.any():
+        return None
+
     size = spread(stripe[~seam] if (~seam).any() else stripe) + 1e-3
-    steps = np.abs(stripe[seam]) > np.minimum(1.5 * geology[seam], 3 * size) + _SMALLEST
-    if not striped and steps.sum() < max(2, 0.2 * seam.sum()):
-        return None
-    typical = max(float(np.median(geology)), 0.03 * spread(observed))
+    typical = max(float(np.median(geology)), 0.03 * spread(observed), 1e-3)
+    unrest = np.concatenate(
+        [
+            running_median(np.abs(np.diff(observed[each], prepend=np.median(observed[each]))), 9)
+            for each in groups
+        ]
+    )
+    equations = model.equations(beside, np.hypot(0.5, unrest / (np.median(unrest) + 1e-9)))
     # A line far outside the usual run of stripes has geology along it, such as a dyke.
-    unusual = np.unique(middle)[(np.abs(stripe) > 4 * max(size, typical)) & ~seam]
-    systems = [equations[np.flatnonzero(~np.isin(line, unusual).any(axis=1))]]
-    if not len(systems[0].observed):
+    unusual = np.unique(line[:, centre])[(np.abs(stripe) > 4 * max(size, typical)) & ~seam]
+    if not len(usual := np.flatnonzero(~np.isin(line, unusual).any(axis=1))):
         return None
-    systems += [model.equations(crossed)] if len(crossed) > 3 else []
+    systems = [equations[usual], *([model.equations(crossed)] if len(crossed) > 3 else [])]
     # However large the stripes, the prior keeps whatever is more than about six lines wide.
     offset = (
         min(size, 6 * typical * np.sqrt(len(groups) / len(observed))) if striped else 1e-3 * size
     )
-    return model.error(
-        solve(systems, model.prior(offset, 10 * (size + np.abs(stripe).max()))).value
+    solution = solve(systems, model.prior(offset, 10 * (size + np.abs(stripe).max()))).value
+    before, after = (
+        (each / equations.doubt)[at_seam] for each in (observed, equations.residual(solution))
     )
+    return model.error(solution) if striped or spread(after) < 0.75 * spread(before) else None
 
 
 def microlevel(survey: Survey, limit: float | None) -> Survey:
