@@ -235,12 +235,16 @@ class GridOptions(PredictOptions):
     levels: tuple[float, ...] | None = option("A,B,C", "Contour levels.", _numbers)
     realisations: int | None = option("N", "Also write N diffusion samples (PDG).", _count)
     sampling_steps: int = option("N", "Reverse steps of each sample.", _count, 20)
-    skip_existing: bool = _toggle("Leave out time steps whose outputs all exist.")
+    skip_existing: bool = _toggle("Skip time steps whose outputs all exist; redo the rest.")
 
     def __post_init__(self) -> None:
         self.exclusive("interval", "levels")
         for name in ("bounds", "cell", "crs"):
             self.exclusive("like", name)
+
+    @property
+    def replaces(self) -> bool:
+        return self.overwrite or self.skip_existing
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ distributed = pytest.importorskip("distributed")
 def test_a_cluster_gives_the_local_values_even_when_a_worker_dies(
     survey, stations, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("geointerp.jobs.grid._TILE_SIDE", 36)
+    monkeypatch.setattr("geointerp.jobs.mapper._TILE_SIDE", 36)
     points = station_table(seed=1, count=3)
     with (
         distributed.LocalCluster(

@@ -117,4 +117,7 @@ def fit_spin(
         return batch_loss(network, series, mask, _windows(series, rng.random(_WINDOWS)), aod, rng)
 
     history = train(network, loss, lambda: validation.errors(network)[0], schedule, monitor)
+    # A slight gain on few stations may be luck, and part of the correction keeps most of it.
+    if history.scores[history.best_step] > 0.95 * history.scores[0]:
+        network.temper(count / (count + 20))
     return network, history, held_out

@@ -78,3 +78,9 @@ class SpinNetwork(nn.Module):
         with torch.no_grad():  # start as the anchor
             for parameter in self.head[-1].parameters():
                 parameter.zero_()
+
+    @torch.no_grad()
+    def temper(self, share: float) -> None:
+        """Keep only a share of the correction to the anchor. The interval's widths stay."""
+        for parameter in self.head[-1].parameters():
+            parameter[: CANDIDATES + 1] *= share
