@@ -335,3 +335,8 @@ def test_fit_writes_a_model_that_grid_uses(tmp_path):
         for model in (tmp_path / "m.safetensors", None)
     )
     same_map(tuned, plain, 2 if result.details["kept_step"] else 0)
+
+
+def test_lines_with_sparse_samples_are_still_held_out_whole(tmp_path):
+    data = save(survey_table(step=22.0, spacing=18.0), tmp_path / "s.csv")
+    assert geointerp.eval(data, method="idw").details["held_out"] == ["2", "6", "10"]

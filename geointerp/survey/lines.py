@@ -23,13 +23,22 @@ def on_traverse(survey: Survey) -> Mask:
     return np.repeat(np.abs(chord.imag) <= 0.5 * np.abs(chord.real), last - first + 1)
 
 
+def along_its_lines(survey: Survey) -> Survey:
+    """Where samples are as sparse as the lines, only the lines themselves show their direction."""
+    if not survey.line_names or survey.pattern.flaw or on_traverse(survey).mean() > 0.3:
+        return survey
+    turn = np.angle(np.sum(chords(survey) ** 2)) / 2
+    direction = np.radians(round(np.degrees(survey.pattern.direction + turn)) % 180)
+    return replace(survey, pattern=survey.pattern._replace(direction=float(direction)))
+
+
 def label_lines(survey: Survey, trim: Setting) -> Survey:
     """Number the lines, from the file's names or else from the track. Scattered points get none."""
     if survey.pattern.flaw:
         name = survey.rows["name"].dropna().astype("str").head(1).tolist() or ["1"]
         return replace(survey, rows=survey.rows.assign(line=0), line_names=tuple(name))
     if (named := _by_name(survey)) is not None:
-        return named
+        return along_its_lines(named)
     if np.median(survey.steps) > 0.9 * survey.pattern.spacing:
         return replace(survey, rows=survey.rows.assign(line=0))
     line, reason = split_track(survey, trim)

@@ -1,6 +1,7 @@
 """PDG as a method: a kriging anchor, plus the network's correction."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -8,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from geointerp.arrays import Floats, Ints, Mask, extent, group_cells
+from geointerp.arrays import Floats, Ints, Mask, Neighbours, extent, group_cells
 from geointerp.lattice import sample_cubic
 from geointerp.methods.contract import Z90, Estimate, Readings
 from geointerp.methods.devices import within_memory
-from geointerp.methods.frame import Frame
+from geointerp.methods.frame import Blocks, Frame
 from geointerp.methods.kriging.covariance import fit_covariance
 from geointerp.methods.kriging.tiles import krige
 from geointerp.methods.pdg.anchor import COVER, Anchor, crop, lay_anchor, to_nodes
@@ -60,7 +61,29 @@ class Pdg:
                 half_width[None], inside
             )
 
-        return within_memory(partial(self._estimate, targets, known, generate)).mean
+        # What the sample adds at the readings is kriged out again, so that it honours them.
+        frame, places = self._frame, self._frame.place(targets)
+        low, high = extent(places)
+        near = frame.blocks.xy[
+            (np.abs(frame.blocks.xy - (low + high) / 2) < (high - low) / 2 + 6).all(axis=1)
+        ]
+        both = np.vstack([targets, frame.locate(near)])
+        detail = (
+            within_memory(partial(self._estimate, both, None, generate)).mean
+            - self.predict(both).mean
+        )
+        detail, at_readings = np.split(detail, [len(targets)])
+        if len(near):
+            detail -= krige(
+                Blocks(Neighbours(near), at_readings),
+                replace(self._covariance, lift=0.0),
+                places,
+                self._device,
+                errors=False,
+            ).mean
+        if known is not None:
+            detail *= _fade(frame.rise(places, known, self._covariance.depth))
+        return self.predict(targets, known).mean + detail
 
     @torch.no_grad()
     def _estimate(
@@ -79,8 +102,6 @@ class Pdg:
             planes[0] += anchor.mean * (rise is None)
             mean[members], sigma[members] = sample_cubic(planes, nodes[members] - corner)
         if rise is not None:
-            # The correction is detail about two spacings long, which fades with height.
-            fade = np.exp(-np.pi * rise.clip(0))
             lifted = krige(
                 frame.blocks,
                 self._covariance,
@@ -88,7 +109,7 @@ class Pdg:
                 self._device,
                 errors=False,
             )
-            mean, sigma = lifted.mean + fade * mean, sigma * np.exp(-np.minimum(rise, 1))
+            mean, sigma = lifted.mean + _fade(rise) * mean, sigma * np.exp(-np.minimum(rise, 1))
         return frame.restore(Estimate(mean, np.abs(sigma)))
 
     def _correct(self, anchor: Anchor, wanted: Mask, corner: Ints, generate: Generate) -> Floats:
@@ -108,6 +129,11 @@ class Pdg:
             here = np.s_[:, nodes[:, 1] + low[1], nodes[:, 2] + low[0]]
             planes[here] += trust.cpu().numpy() * (learnt - planes[here])
         return planes
+
+
+def _fade(rise: Floats) -> Floats:
+    """What the network adds is about two spacings long, and so dies away with height."""
+    return np.exp(-np.pi * rise.clip(0))
 
 
 def _aligned(cells: Ints, margin: int) -> Ints:

@@ -131,9 +131,13 @@ def _ties_alone(survey: Survey, model: _Model, crossed: Comparisons) -> Floats:
     error = np.zeros(len(survey.rows))
     crossed = crossed[np.argsort(crossed.position[:, 1], kind="stable")]
     mis_tie, position = -crossed.of(survey["value"]), crossed.position[:, 1]
-    for tie in members(survey["line"][crossed.row[:, 1]]):
-        if len(tie) < 8 or not _shrinks(mis_tie[tie], np.diff(mis_tie[tie]) / np.sqrt(2)):
-            continue
+    ties = [tie for tie in members(survey["line"][crossed.row[:, 1]]) if len(tie) >= 8]
+    # One test for all the ties: among many, a few would pass it by chance.
+    if not ties or not _shrinks(
+        mis_tie, np.concatenate([np.diff(mis_tie[tie]) for tie in ties]) / np.sqrt(2)
+    ):
+        return error
+    for tie in ties:
         start = int(position[tie[0]])
         rows = np.arange(model.first[start], model.last[start] + 1)
         error[rows] = np.interp(rows, position[tie], running_median(mis_tie[tie], 5))

@@ -9,7 +9,7 @@ from geointerp.survey.corrections.levelling import level, microlevel
 from geointerp.survey.corrections.motion import correct_heading, correct_lag
 from geointerp.survey.corrections.noise import decimate, despike
 from geointerp.survey.corrections.reference import remove_core_field, remove_diurnal
-from geointerp.survey.lines import label_lines
+from geointerp.survey.lines import along_its_lines, label_lines
 from geointerp.survey.model import BaseRecord, Survey
 from geointerp.survey.pattern import measure_pattern
 
@@ -49,4 +49,4 @@ def correct_lines(survey: Survey, options: CorrectionOptions) -> Survey:
 
 def remeasured(survey: Survey, spacing: float | None) -> Survey:
     """The survey with the line pattern of the rows that it has now."""
-    return replace(survey, pattern=measure_pattern(survey.xy, spacing))
+    return along_its_lines(replace(survey, pattern=measure_pattern(survey.xy, spacing)))
