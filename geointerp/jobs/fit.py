@@ -137,7 +137,7 @@ def _fit_survey(
 ) -> Model:
     survey, network = load_survey(tables, options, result), method.pdg()
     network.settings = _switched_off(network.settings, parts)
-    schedule = Schedule(options.steps or 400, 1.5e-4, options.seed, checks=4, margin=0.01)
+    schedule = Schedule(options.steps or 300, 7e-5, options.seed, checks=4, margin=0.01)
     with result.timing("train"):
         history, reserved = fit_pdg(
             network, survey.readings(), traverse_order(survey), schedule, method.device, monitor

@@ -9,7 +9,7 @@ import warnings
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -87,6 +87,11 @@ class Table(ABC):
 
     def numbers(self, column: "pd.Series[Any]") -> Floats:
         """Finite numbers, with NaN for everything else."""
+        if self.decimal == "." and isinstance(column.dtype, pd.StringDtype):
+            with suppress(ValueError):  # clean text, the usual case, converts ten times faster
+                column = pd.Series(
+                    pa.array(column).cast(pa.float64()).to_numpy(zero_copy_only=False)
+                )
         if not pd.api.types.is_numeric_dtype(column):
             text = column.astype("str").str.replace("[\\s\u00a0\u202f'’]", "", regex=True)
             text = text.str.replace("−", "-").str.removesuffix("°")

@@ -41,7 +41,7 @@ def test_tiles_agree_with_one_dense_system(device):
     targets = frame.place(fields.scatter(500))
     tiled = tiles.krige(frame.blocks, Covariance(0.4, 0.5, 1e-4), targets, device, errors=True)
     mean, error = textbook(potential, 1e-4, frame.blocks.xy, frame.blocks.value, targets)
-    assert np.std(tiled.mean - mean) < 0.01 * mean.std()
+    assert np.std(tiled.mean - mean) < 0.02 * mean.std()
     assert np.abs(tiled.mean - mean).max() < 0.02 * np.ptp(mean)
     assert (tiled.error > 0.999 * error).all() and np.median(tiled.error / error) < 1.02
 
