@@ -15,7 +15,7 @@ POINTS = {
 }
 
 
-@pytest.mark.parametrize(("name", "expected"), [("pdg", [67.586, 15.55]), ("spin", [32.53, 6.41])])
+@pytest.mark.parametrize(("name", "expected"), [("pdg", [67.696, 15.55]), ("spin", [32.53, 6.41])])
 def test_format_1_opens_and_predicts_what_it_did(name, expected, survey, stations, tmp_path):
     data = survey if name == "pdg" else stations
     row = kriged(

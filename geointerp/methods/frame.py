@@ -68,9 +68,6 @@ class Frame:
     def place(self, xy: Floats) -> Floats:
         return rotate(xy - self._origin, -self._direction) / self._spacing + _ORIGIN_SHIFT
 
-    def locate(self, places: Floats) -> Floats:
-        return rotate((places - _ORIGIN_SHIFT) * self._spacing, self._direction) + self._origin
-
     def rise(self, places: Floats, heights: Floats, depth: float) -> Floats:
         """How far heights in metres lie above the drape, for sources `depth` below it."""
         if self.blocks.height is None:

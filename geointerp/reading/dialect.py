@@ -47,7 +47,7 @@ def find_dialect(lines: list[str], named: Collection[str]) -> Dialect | None:
     best, best_score = None, (0, 0, 0)
     for number, line in enumerate(lines[:_HEADER_WITHIN]):
         for separator in _SEPARATORS:
-            names = _split(line.lstrip("/#% "), separator)
+            names = _split(line.lstrip("/#% ").removesuffix(" |"), separator)
             # Spaces separate fields only where nothing else does: "Total field" is one name.
             delimited = best and best[0] == number and best_score[0] > 2
             if (

@@ -105,7 +105,7 @@ class Survey:
     def timed(self) -> bool:
         """Whether the rows have times that tell one reading from the next."""
         time = self["time"]
-        return bool(np.isfinite(time).all() and (np.diff(time) > 0).mean() > 0.5)
+        return bool(len(time) > 1 and np.isfinite(time).all() and (np.diff(time) > 0).mean() > 0.5)
 
     def readings(self) -> Readings:
         if self.pattern.flaw:

@@ -25,7 +25,7 @@ def gmt_command(csv, columns, epsg, grid, tension=0.25):
     """From a CSV in degrees to a grid, with binary pipes, which are GMT's fastest."""
     zone = f"{'+' if epsg < 32700 else '-'}{epsg % 100}"
     return (
-        f"gmt mapproject {csv} -h1 -i{columns} -Ju{zone}/1:1 -C -F -R{6 * (epsg % 100) - 186}"
+        f"gmt mapproject {csv} -hi1 -i{columns} -Ju{zone}/1:1 -C -F -R{6 * (epsg % 100) - 186}"
         f"/{6 * (epsg % 100) - 180}/-80/80 -bo3d"
         f" | gmt blockmean -bi3d -bo3d {grid} | gmt surface -bi3d {grid} -T{tension} -Ggmt.nc"
     )

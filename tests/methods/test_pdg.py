@@ -150,3 +150,12 @@ def test_short_memory_takes_smaller_windows_and_gives_the_same_values(prior, dev
     monkeypatch.setattr("geointerp.methods.pdg.method._WINDOW", 60)
     np.testing.assert_allclose(method.predict(targets).mean, expected, atol=1e-3)
     assert not failures
+
+
+def test_the_map_meets_the_readings_as_closely_as_kriging_does(prior, device):
+    readings = fields.dipole_readings()
+    pdg, kriging = (
+        np.std(method.predict(readings.xy).mean - readings.value)
+        for method in (Pdg(readings, prior, device), SurveyKriging(readings, device))
+    )
+    assert pdg < 1.3 * kriging

@@ -1,7 +1,6 @@
 """PDG as a method: a kriging anchor, plus the network's correction."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -9,13 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from geointerp.arrays import Floats, Ints, Mask, Neighbours, extent, group_cells
+from geointerp.arrays import Floats, Ints, Mask, extent, group_cells
 from geointerp.lattice import sample_cubic
 from geointerp.methods.contract import Z90, Estimate, Readings
 from geointerp.methods.devices import within_memory
-from geointerp.methods.frame import Blocks, Frame
+from geointerp.methods.frame import Frame
 from geointerp.methods.kriging.covariance import fit_covariance
 from geointerp.methods.kriging.tiles import krige
+from geointerp.methods.pdg import pinning
 from geointerp.methods.pdg.anchor import COVER, Anchor, crop, lay_anchor, to_nodes
 from geointerp.methods.pdg.network import HALO, STRIDE, PdgNetwork
 from geointerp.methods.pdg.scene import Scene
@@ -61,29 +61,7 @@ class Pdg:
                 half_width[None], inside
             )
 
-        # What the sample adds at the readings is kriged out again, so that it honours them.
-        frame, places = self._frame, self._frame.place(targets)
-        low, high = extent(places)
-        near = frame.blocks.xy[
-            (np.abs(frame.blocks.xy - (low + high) / 2) < (high - low) / 2 + 6).all(axis=1)
-        ]
-        both = np.vstack([targets, frame.locate(near)])
-        detail = (
-            within_memory(partial(self._estimate, both, None, generate)).mean
-            - self.predict(both).mean
-        )
-        detail, at_readings = np.split(detail, [len(targets)])
-        if len(near):
-            detail -= krige(
-                Blocks(Neighbours(near), at_readings),
-                replace(self._covariance, lift=0.0),
-                places,
-                self._device,
-                errors=False,
-            ).mean
-        if known is not None:
-            detail *= _fade(frame.rise(places, known, self._covariance.depth))
-        return self.predict(targets, known).mean + detail
+        return within_memory(partial(self._estimate, targets, known, generate)).mean
 
     @torch.no_grad()
     def _estimate(
@@ -116,7 +94,8 @@ class Pdg:
         """Planes of the correction and of sigma. Far from readings, the anchor stands."""
         planes = np.stack([np.zeros(wanted.shape), anchor.error * anchor.amplitude])
         low, high = (self._box - corner).clip(0, wanted.shape[::-1])
-        nodes = np.argwhere((wanted & anchor.covered)[None, low[1] : high[1], low[0] : high[0]])
+        needed = _widened(wanted, pinning.REACH, pinning.REACH) & anchor.covered
+        nodes = np.argwhere(needed[None, low[1] : high[1], low[0] : high[0]])
         if len(nodes):
             scene = Scene(self._network, [crop(anchor, low, high)])
             features = scene.features
@@ -128,6 +107,7 @@ class Pdg:
             learnt = torch.stack([shift + scale * residual, scale * half_width / Z90]).cpu().numpy()
             here = np.s_[:, nodes[:, 1] + low[1], nodes[:, 2] + low[0]]
             planes[here] += trust.cpu().numpy() * (learnt - planes[here])
+            planes[0] = pinning.pinned(planes[0], anchor)
         return planes
 
 
@@ -144,15 +124,22 @@ def _aligned(cells: Ints, margin: int) -> Ints:
 
 def _window(cells: Ints, box: Ints) -> tuple[Ints, Mask]:
     """The corner of a window with a halo around these cells, and the nodes that they need."""
-    bare, (low, high) = _aligned(cells, 2), _aligned(cells, 2 + HALO).clip(*box)
+    bare, (low, high) = _aligned(cells, 2), _aligned(cells, 2 + HALO + pinning.REACH).clip(*box)
     if (low >= high).any():
         low, high = bare
     corner = np.minimum(bare[0], low)
     wanted = np.zeros((np.maximum(bare[1], high) - corner)[::-1], bool)
     wanted[tuple((cells - corner).T[::-1])] = True
-    for axis in (0, 1):
-        wanted = np.any([np.roll(wanted, shift, axis) for shift in (-1, 0, 1, 2)], axis=0)
-    return corner, wanted
+    return corner, _widened(wanted, 1, 2)
+
+
+def _widened(mask: Mask, before: int, after: int) -> Mask:
+    for _ in range(2):
+        wide = np.pad(mask, ((after, before), (0, 0)))
+        mask = np.any(
+            [wide[shift : shift + len(mask)] for shift in range(before + after + 1)], axis=0
+        ).T.copy()
+    return mask
 
 
 def _lattice_noise(seed: tuple[int, ...], first: Ints, shape: Ints) -> Floats:
