@@ -1,5 +1,6 @@
 """The geointerp command."""
 
+import gc
 import logging
 import os
 import signal
@@ -43,6 +44,7 @@ def main() -> None:
     # Threads that spin while they wait make a run ten times slower on a busy machine.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # large tensors then take fewer page faults
+    gc.set_threshold(200_000)  # collecting during the imports would take a fifth of their time
     # Unwind on SIGTERM as on Ctrl-C, so that drafts and locks are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     for stream in (sys.stdout, sys.stderr):

@@ -18,7 +18,7 @@ _TILE = 3.0
 _OVERLAP = 0.8
 _REACH = 2.8  # a tile uses every block this close to its centre
 _SIZES = (128, 160, 208, 288, 416, 640)  # blocks per tile, rounded up for batching
-_BATCH_ELEMENTS = {"cpu": 400_000, "cuda": 100_000_000}  # on a CPU, small enough for its cache
+_BATCH_ELEMENTS = {"cpu": 1_600_000, "cuda": 100_000_000}
 
 
 class Kriged(NamedTuple):
