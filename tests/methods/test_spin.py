@@ -148,3 +148,13 @@ def test_training_resumes_to_the_same_weights(device):
 def test_the_device_check_passes_only_with_a_gpu(capsys):
     assert check.main(side=40, steps=1) == (0 if torch.cuda.is_available() else 2)
     assert capsys.readouterr().out.count("cpu ") == 6
+
+
+def test_the_interval_is_calibrated_on_held_out_stations(device):
+    series = fields.network(hours=200)
+    series.value[:] += np.random.default_rng(2).standard_t(2, series.value.shape) * 4
+    shown, rows = series.select(np.arange(18)), np.arange(200)
+    network = fitted(shown, device, 2, miss=0.05)[0]  # which starts far too narrow
+    lower, upper = Spin(shown, rows, network, device).predict(series.xy[18:]).interval()
+    truth = series.value[:, 18:]
+    assert 0.8 < ((lower < truth) & (truth < upper))[np.isfinite(truth)].mean() < 0.98

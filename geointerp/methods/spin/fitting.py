@@ -1,11 +1,11 @@
 """Training SPIN on a network of stations."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 from numpy.random import Generator
+from torch import Tensor
 
 from geointerp.arrays import Floats, Mask, Neighbours, evenly
 from geointerp.errors import InputError
@@ -74,26 +74,20 @@ def _windows(series: Series, starts: Floats) -> Windows:
     )
 
 
-@dataclass(frozen=True)
-class Validation:
-    """Stations that are never training targets, hidden a few at a time."""
-
-    series: Series
-    held_out: Mask
-
-    def errors(self, network: SpinNetwork) -> tuple[float, float]:
-        """Mean absolute error of the network, and of its anchor."""
-        series, rng, totals, count = self.series, np.random.default_rng(0), np.zeros(2), 0
-        for _ in range(24):
-            shown, hidden = draw_mask(series.xy, self.held_out, rng, network.settings.cut_metres)
-            windows = _windows(series, rng.random(_WINDOWS))
-            state = GraphState(network, series.select(shown), windows)
-            roots, anchor, _ = state.predict(series.xy[hidden], series.covariates[:, hidden])
-            truth = roots.new_tensor(windows.take(series.value[:, hidden])).flatten(0, 1)
-            misses = (expand(torch.stack([roots[0], anchor])) - truth).abs()
-            totals += misses.nansum((1, 2)).cpu().numpy()
-            count += int(misses[0].isfinite().sum())
-        return float(totals[0] / max(count, 1)), float(totals[1] / max(count, 1))
+@torch.no_grad()
+def _validate(network: SpinNetwork, series: Series, held_out: Mask) -> tuple[Tensor, Tensor]:
+    """Hide stations that were never targets, a few at a time: (middle, lower, upper) and truth."""
+    rng, estimates, readings = np.random.default_rng(0), [], []
+    for _ in range(24):
+        shown, hidden = draw_mask(series.xy, held_out, rng, network.settings.cut_metres)
+        windows = _windows(series, rng.random(_WINDOWS))
+        state = GraphState(network, series.select(shown), windows)
+        roots = state.predict(series.xy[hidden], series.covariates[:, hidden])[0]
+        truth = roots.new_tensor(windows.take(series.value[:, hidden])).flatten(0, 1)
+        scored = (roots[0] + truth).isfinite()
+        estimates.append(roots[:, scored])
+        readings.append(truth[scored])
+    return torch.cat(estimates, 1), torch.cat(readings)
 
 
 def fit_spin(
@@ -109,15 +103,32 @@ def fit_spin(
     network = SpinNetwork(settings).to(device)
     count = len(series.xy)
     held_out = np.random.default_rng(schedule.seed).permutation(count) < max(2, count // 5)
-    validation = Validation(series, held_out)
 
     def loss(rng: Generator) -> torch.Tensor:
         masks = rng if settings.masking else np.random.default_rng(schedule.seed)
         mask = draw_mask(series.xy, ~held_out, masks, settings.cut_metres)
         return batch_loss(network, series, mask, _windows(series, rng.random(_WINDOWS)), aod, rng)
 
-    history = train(network, loss, lambda: validation.errors(network)[0], schedule, monitor)
+    def score() -> float:
+        roots, truth = _validate(network, series, held_out)
+        return float((expand(roots[0]) - truth).abs().mean().nan_to_num())
+
+    history = train(network, loss, score, schedule, monitor)
     # A slight gain on few stations may be luck, and part of the correction keeps most of it.
     if history.scores[history.best_step] > 0.95 * history.scores[0]:
         network.temper(count / (count + 20))
+    if factor := _interval_factor(*_validate(network, series, held_out)):
+        network.widen(factor)
     return network, history, held_out
+
+
+def _interval_factor(roots: Tensor, truth: Tensor) -> float | None:
+    """What the interval must be scaled by, if it clearly misses 90 % on held-out stations."""
+    middle, lower, upper = roots
+    miss = compress(truth) - middle
+    reach = (miss / torch.where(miss > 0, upper - middle, lower - middle)).cpu().numpy()
+    return (
+        None
+        if len(reach) < 20 or 0.84 < (reach < 1).mean() < 0.96
+        else float(np.quantile(reach, 0.9))
+    )

@@ -1,5 +1,7 @@
 """SPIN's layers. Node features are (times, channels, nodes)."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -84,3 +86,8 @@ class SpinNetwork(nn.Module):
         """Keep only a share of the correction to the anchor. The interval's widths stay."""
         for parameter in self.head[-1].parameters():
             parameter[: CANDIDATES + 1] *= share
+
+    @torch.no_grad()
+    def widen(self, factor: float) -> None:
+        """Scale the interval."""
+        self.get_parameter("head.3.bias")[CANDIDATES + 1 :] += math.log(factor)
