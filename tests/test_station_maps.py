@@ -296,3 +296,12 @@ def test_fit_falls_back_on_kriging_where_there_is_nothing_to_learn(tmp_path, cap
         steps=3,
     )
     assert result.details["kept_step"] == 0 and "did not beat kriging" in caplog.text
+
+
+@pytest.mark.parametrize(("count", "latitude"), [(4, 91.0), (24, 41.0)])
+def test_an_impossible_or_stray_position_is_dropped(count, latitude, tmp_path):
+    table = station_table(count=count)
+    stray = table.tail(1).assign(station="lost", lat=latitude, pm25=300.0)
+    same_map(
+        mapped(pd.concat([table, stray]), tmp_path, **COARSE), mapped(table, tmp_path, **COARSE)
+    )

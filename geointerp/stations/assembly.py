@@ -59,10 +59,11 @@ def assemble(
 
     stray = _strays(sites, source)
     crs = crs if crs is not None and source is not None else metric_crs(sites[~stray], source)
+    stray = stray | np.isnan(transform(sites, source, crs)).any(axis=1)
     place, places = _distinct(rows[["x", "y"]].to_numpy())
-    lost = np.isin(places @ [1, 1j], sites[stray] @ [1, 1j]) | np.isnan(
-        transform(places, source, crs)
-    ).any(axis=1)
+    lost = np.isin(places @ [1, 1j], sites[stray] @ [1, 1j])
+    if lost.all():
+        raise InputError("no row has a possible position")
     if lost.any():
         dropped["stray position"] = int(lost[place].sum())
         rows = rows[~lost[place]]
