@@ -1,4 +1,4 @@
-"""Faults that other gridders have had, by their row in the project's table of them."""
+"""Maps of surveys, and the faults that other gridders have had with them."""
 
 import json
 import logging

@@ -76,10 +76,6 @@ class _Field:
         return TOTAL_FIELD if middle > _EARTH[0] else ANOMALY
 
 
-def open_input(path: Path, options: ReadOptions) -> Table:
-    return open_table(path, (options.x, options.y, options.value, options.time_column))
-
-
 def read_log(table: Table, options: ReadOptions) -> Log:
     """One file's rows in their order, each with the reason why it is unusable, if it is."""
     positions = require_positions(table, options)

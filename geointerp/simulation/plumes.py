@@ -19,7 +19,7 @@ class Plumes:
     """`truth` is (hours, rows, columns) in µg/m³, with rows from south to north."""
 
     def __init__(self, seed: int = 0, hours: int = 720, stations: int = 40) -> None:
-        rng = self._rng = np.random.default_rng(seed)
+        rng = np.random.default_rng(seed)
         self.times = pd.date_range("2024-01-08", periods=hours, freq="h", tz="UTC")
         self.lon, self.lat = (
             start + size * np.arange(_CELLS) for start, size in zip(_CORNER, _DEGREES, strict=True)

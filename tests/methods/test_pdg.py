@@ -111,7 +111,7 @@ def test_realisations_honour_the_readings_and_restore_the_roughness(prior, devic
     np.testing.assert_array_equal(sample, method.sample(places, (0, 0), 20))
 
 
-def test_row_28_an_oblique_dyke_has_fewer_beads(prior, device):
+def test_an_oblique_dyke_has_fewer_beads(prior, device):
     readings, crest = shapes.dyke()
     pdg, kriging = (
         method.predict(crest).mean
@@ -121,7 +121,7 @@ def test_row_28_an_oblique_dyke_has_fewer_beads(prior, device):
     assert shapes.ripple(pdg) < shapes.ripple(kriging)
 
 
-def test_row_28_a_round_anomaly_stays_round(prior, device):
+def test_a_round_anomaly_stays_round(prior, device):
     readings, ring, peak = shapes.pipe()
     assert np.ptp(Pdg(readings, prior, device).predict(ring).mean) < 0.08 * peak
 

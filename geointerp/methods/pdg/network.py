@@ -100,6 +100,8 @@ class PdgNetwork(nn.Module):
         """(batch, rows, columns, context) from feature channels."""
         if self.encoder is None:
             return channels.new_zeros(len(channels), *channels.shape[2:], _CONTEXT)
-        with torch.autocast(channels.device.type, torch.bfloat16, enabled=half):
+        # By default a GPU rounds float32 convolutions to ten bits, and would differ from the CPU.
+        exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+        with exact, torch.autocast(channels.device.type, torch.bfloat16, enabled=half):
             context: Tensor = self.encoder(channels)
         return context.permute(0, 2, 3, 1).float()
