@@ -274,3 +274,16 @@ def test_a_wandering_walk_keeps_its_lines(tmp_path):
     )
     result = prepared(table, tmp_path)[1]
     assert result.counts["lines"] == 12 and result.counts["readings"] > 0.95 * len(table)
+
+
+def test_a_curved_track_is_kept_whole(tmp_path):
+    angle = np.sqrt(np.linspace(9, 1600, 4000))
+    xy = 110 + 3 * angle[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+    table = pd.DataFrame(
+        {"time": np.arange(4000) / 10, "x": xy[:, 0], "y": xy[:, 1], "mag": dipoles(xy)}
+    )
+    result = prepared(table, tmp_path)[1]
+    assert (
+        result.counts == {"readings": 4000, "lines": 0, "dropped": {}}
+        and not result.details["corrections"]
+    )

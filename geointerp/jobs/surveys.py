@@ -92,7 +92,7 @@ def describe_survey(survey: Survey, result: Result) -> None:
         log.info("dropped %s", describe_counts(dropped))
     for note in survey.notes:
         log.info("%s", note)
-    layout = f"on {lines:,} lines" if lines else "scattered"
+    layout = f"on {lines:,} lines" if lines else "not on lines"
     layout += "" if survey.pattern.flaw else f", {survey.pattern.spacing:g} m apart"
     log.info(
         "%s readings %s, in %s",

@@ -58,6 +58,10 @@ def assemble(
     rows = rows.assign(value=rows["value"].where(rows["fault"] == 0))
 
     stray = _strays(sites, source)
+    if source is not None and source.is_geographic:
+        stray = stray | (np.abs(sites) > [360, 90]).any(axis=1)
+    if stray.all():
+        raise InputError("no row has a possible position")
     crs = crs if crs is not None and source is not None else metric_crs(sites[~stray], source)
     stray = stray | np.isnan(transform(sites, source, crs)).any(axis=1)
     place, places = _distinct(rows[["x", "y"]].to_numpy())

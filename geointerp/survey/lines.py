@@ -42,6 +42,8 @@ def label_lines(survey: Survey, trim: Setting) -> Survey:
     if np.median(survey.steps) > 0.9 * survey.pattern.spacing:
         return replace(survey, rows=survey.rows.assign(line=0))
     line, reason = split_track(survey, trim)
+    if line is None:
+        return replace(survey, rows=survey.rows.assign(line=0)).reject(reason)
     survey = replace(survey, rows=survey.rows.assign(line=line)).reject(reason)
     first, last = runs(survey["line"])
     rows = survey.rows.assign(line=np.repeat(np.arange(len(first)), last - first + 1))

@@ -28,8 +28,8 @@ class _Leg:
         return slice(self.first, self.last + 1)
 
 
-def split_track(survey: Survey, trim: Setting) -> tuple[Ints, Ints]:
-    """Each row's line, and its reason for rejection. Only a timed log is trimmed."""
+def split_track(survey: Survey, trim: Setting) -> tuple[Ints | None, Ints]:
+    """Each row's line, unless the track is not made of lines, and its reason for rejection."""
     place, spacing = survey.places, survey.pattern.spacing
     step = np.abs(np.diff(place, prepend=place[0]))
     stride = float(np.median(step[step > 0]))
@@ -63,13 +63,17 @@ def split_track(survey: Survey, trim: Setting) -> tuple[Ints, Ints]:
     for leg, transit in zip(lines, _transits(lines, survey), strict=True):
         reason[leg.rows] = Reason.TRANSIT if transit else Reason.KEPT
         starts[leg.first] = True
-    if (reason[~still] == Reason.KEPT).mean() < 0.35:  # not a pattern of straight lines
+    chords = np.array([leg.chord for leg in lines], complex)
+    squareness = abs(np.sum(np.abs(chords) * np.exp(4j * np.angle(chords))))
+    straight = (reason[~still] == Reason.KEPT).mean() > 0.35 and squareness > 0.3 * np.abs(
+        chords
+    ).sum()
+    if not straight:
         reason[:] = Reason.KEPT
-        starts[[leg.first for leg in legs]] = True
     reason[still] = Reason.HOVER_OR_CLIMB
-    if trim == "off" or not survey.timed:
+    if trim == "off" or not survey.timed:  # without times it is no raw log
         reason[:] = Reason.KEPT
-    return np.cumsum(starts | new_track), reason
+    return (np.cumsum(starts | new_track) if straight else None), reason
 
 
 def _still(survey: Survey, travel: Complexes, behind: Ints, ahead: Ints) -> Mask:
@@ -80,7 +84,7 @@ def _still(survey: Survey, travel: Complexes, behind: Ints, ahead: Ints) -> Mask
     cruise = np.quantile(speed, 0.5, weights=np.abs(travel) + 1e-12, method="inverted_cdf")
     rise = np.abs(survey["height"][ahead] - survey["height"][behind])
     climbing = (rise > np.abs(travel)) & (rise > seconds)
-    return np.asarray(((speed < 0.25 * cruise) | climbing) & (ahead > behind))
+    return np.asarray(((speed < 0.15 * cruise) | climbing) & (ahead > behind))
 
 
 def _straight_legs(
