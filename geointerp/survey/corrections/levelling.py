@@ -96,14 +96,17 @@ def _from_ties(
         return None
     stripes = model.equations(beside)
     untied = np.flatnonzero(~np.isin(survey["line"][beside.row], survey["line"][row]).all(axis=1))
-    solution = solve(
-        [ties, *([stripes[untied]] if len(untied) > 10 else [])], prior, rounds=6
-    ).value
-    # Traverses that were levelled already would only gain stripes from ties that were not.
-    before, after = (
-        np.sqrt(np.abs(each)).sum() for each in (stripes.observed, stripes.residual(solution))
-    )
-    return model.error(solution) if forced or after <= 1.01 * before else None
+    systems = [ties, *([stripes[untied]] if len(untied) > 10 else [])]
+    # Traverses that were levelled already would only gain stripes from ties that were not. If
+    # freeing every line does that, whole tracks may still be off level.
+    for freedom in (prior, model.prior(0.02 * size, 10 * size))[: 1 + (model.tracks > 1)]:
+        solution = solve(systems, freedom, rounds=6).value
+        before, after = (
+            np.sqrt(np.abs(each)).sum() for each in (stripes.observed, stripes.residual(solution))
+        )
+        if forced or (after <= 1.01 * before and _shrinks(ties.observed, ties.residual(solution))):
+            return model.error(solution)
+    return None
 
 
 def _predicts_unseen(equations: Equations, prior: Floats) -> bool:
@@ -182,10 +185,13 @@ def _from_neighbours(
         min(size, 6 * typical * np.sqrt(len(groups) / len(observed))) if striped else 1e-3 * size
     )
     solution = solve(systems, model.prior(offset, 10 * (size + np.abs(stripe).max()))).value
-    before, after = (
-        (each / equations.doubt)[at_seam] for each in (observed, equations.residual(solution))
+    quiet = (
+        at_seam & (equations.doubt <= np.median(equations.doubt[at_seam]))
+        if at_seam.any()
+        else at_seam
     )
-    return model.error(solution) if striped or spread(after) < 0.75 * spread(before) else None
+    before, after = (spread(each[quiet]) for each in (observed, equations.residual(solution)))
+    return model.error(solution) if striped or after < 0.7 * before else None
 
 
 def microlevel(survey: Survey, limit: float | None) -> Survey:
