@@ -31,7 +31,7 @@ class _Leg:
 def split_track(survey: Survey, trim: Setting) -> tuple[Ints | None, Ints]:
     """Each row's line, unless the track is not made of lines, and its reason for rejection."""
     place, spacing = survey.places, survey.pattern.spacing
-    step = np.abs(np.diff(place, prepend=place[0]))
+    step = np.append(0, survey.steps)
     stride = float(np.median(step[step > 0]))
     new_track = np.diff(survey["track"], prepend=-1) != 0
     piece = np.cumsum(new_track | (step > 0.4 * spacing + 3 * stride))

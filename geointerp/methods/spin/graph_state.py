@@ -120,10 +120,8 @@ class GraphState:
         brought = brought / (1 + brought[:, -1:])
         return own + brought[:, :width], brought[:, width:]
 
-    def predict(
-        self, targets: Floats, known: Floats | None = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Compressed (middle, lower, upper), the anchor and the first guess; each (times, m)."""
+    def predict(self, targets: Floats, known: Floats | None = None) -> tuple[Tensor, Tensor]:
+        """Compressed (middle, lower, upper), and the first guess; each (times, m)."""
         network, settings, cut = self._network, self._settings, self._settings.cut_metres
         xy = torch.as_tensor(targets, device=self._device)
         distance = distances(xy, self._xy)
@@ -170,8 +168,6 @@ class GraphState:
         below, above = (Z90 * (widths.clamp(-5, 5) + error.nan_to_num() - 0.3).exp()).split(1, 1)
         centre = middle.detach()
         roots = (
-            torch.cat([middle, centre - below, centre + above, anchor + 0 * error], 1)
-            * settings.miss
-            + settings.level
+            torch.cat([middle, centre - below, centre + above], 1) * settings.miss + settings.level
         )
-        return roots[:, :3].transpose(0, 1), roots[:, 3], (guess[:, 0] + 1) * settings.level
+        return roots.transpose(0, 1), (guess[:, 0] + 1) * settings.level

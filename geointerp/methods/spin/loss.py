@@ -78,7 +78,7 @@ def batch_loss(
     state = GraphState(network, moved.select(shown), windows, blind=rng.random() < 0.08)
     # A map's cells have no covariates of their own, but the points given to krig may.
     known = series.covariates[:, hidden] if rng.random() < 0.5 else None
-    roots, _, guess = state.predict(moved.xy[hidden], known)
+    roots, guess = state.predict(moved.xy[hidden], known)
     truth = roots.new_tensor(windows.take(series.value[:, hidden])).flatten(0, 1)
     scored = truth.isfinite() & roots[0].isfinite()
     (middle, lower, upper), guess, truth = (

@@ -41,8 +41,7 @@ class Comparisons:
 
 def _unbroken(survey: Survey) -> Mask:
     """Whether each row is joined to the next by flown track."""
-    step = survey.steps
-    return np.asarray((np.diff(survey["line"]) == 0) & (step < survey.pattern.spacing))
+    return np.asarray((np.diff(survey["line"]) == 0) & (survey.steps < survey.pattern.spacing))
 
 
 def crossovers(survey: Survey) -> Comparisons:
