@@ -1,54 +1,43 @@
 """Compare a GPU with the CPU, and time both: python -m scripts.check_devices
 
-Needs only torch, numpy and pykdtree. The networks have random weights, so no file is read.
+Needs only torch, numpy, pykdtree and safetensors.
 """
 
 import copy
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 
 from geointerp.core.arrays import Floats
-from geointerp.methods.contract import Readings, Series, StationInterpolator, SurveyInterpolator
+from geointerp.methods.contract import (
+    WIND,
+    Readings,
+    Series,
+    StationInterpolator,
+    SurveyInterpolator,
+)
 from geointerp.methods.devices import trains_in_half
 from geointerp.methods.kriging.pooled import PooledKriging
 from geointerp.methods.kriging.survey import SurveyKriging
-from geointerp.methods.pdg.examples import simulate_example
-from geointerp.methods.pdg.loss import batch_loss
+from geointerp.methods.pdg.examples import simulate_examples
+from geointerp.methods.pdg.loss import Batch
 from geointerp.methods.pdg.method import Pdg
-from geointerp.methods.pdg.network import PdgNetwork
-from geointerp.methods.pdg.settings import PdgSettings
-from geointerp.methods.spin.fitting import fit_spin, measure_settings
+from geointerp.methods.registry import Method, trainable
+from geointerp.methods.spin.fitting import fit_spin, fitted_settings
 from geointerp.methods.spin.method import Spin
-from geointerp.methods.spin.network import SpinNetwork
-from geointerp.methods.spin.settings import WIND
 from geointerp.methods.training import Monitor, Schedule, train
 
 TOLERANCE = 2e-3  # of the estimates' standard deviation
-Network = TypeVar("Network", PdgNetwork, SpinNetwork)
 
 
-def _with_random_weights(network: Network, size: float) -> Network:
-    """A new network gives exactly its anchor, which would hide its own faults."""
-    generator = torch.Generator().manual_seed(0)
-    with torch.no_grad():
-        for weights in network.parameters():
-            if not weights.any():
-                weights.normal_(0, size, generator=generator)
-    return network
-
-
-def untrained_spin(series: Series, names: Sequence[str]) -> SpinNetwork:
-    torch.manual_seed(0)
-    return _with_random_weights(
-        SpinNetwork(measure_settings(series, names, torch.device("cpu"))), 0.03
-    )
+def prior(kind: str, device: torch.device) -> Any:
+    return Method(trainable(kind), device.type).neural_network()
 
 
 def _timed(work: Callable[[], object]) -> float:
@@ -70,7 +59,7 @@ def _inputs(side: int) -> tuple[Readings, Series, Floats]:
         50 + 30 * np.sin(xy.sum(axis=1) / 3e4 - hours[:, None] / 5) + rng.normal(0, 3, (400, 100))
     )
     value[rng.random(value.shape) < 0.05] = np.nan
-    series = Series(xy, value, hours * 3600, 3600.0, rng.normal(0, 3, (400, 100, 2)))
+    series = Series(xy, value, hours * 3600, 3600.0, rng.normal(0, 3, (400, 100, 2)), names=WIND)
     return (
         Readings(track, waves, 5e5 / side),
         series,
@@ -81,12 +70,7 @@ def _inputs(side: int) -> tuple[Readings, Series, Floats]:
 def measure(device: torch.device, side: int, steps: int) -> dict[str, Floats]:
     """Print the throughput of every method on one device, and give its estimates."""
     readings, series, cells = _inputs(side)
-    torch.manual_seed(0)
-    pdg, spin, rows = (
-        _with_random_weights(PdgNetwork(PdgSettings()), 0.03),
-        untrained_spin(series, WIND),
-        np.arange(396, 400),
-    )
+    pdg, spin, rows = prior("survey", device), prior("stations", device), np.arange(396, 400)
     methods: dict[str, SurveyInterpolator | StationInterpolator] = {
         "kriging (survey)": SurveyKriging(readings, device),
         "pdg": Pdg(readings, copy.deepcopy(pdg), device),
@@ -101,14 +85,15 @@ def measure(device: torch.device, side: int, steps: int) -> dict[str, Floats]:
             f"{estimates[name].size / _timed(partial(method.predict, cells)):12,.0f} values/s"
         )
 
-    examples, schedule = (
-        [simulate_example((0, n)) for n in range(6)],
-        Schedule(steps, 1e-3, checks=1),
-    )
-    loss = partial(batch_loss, pdg.to(device), examples, half=trains_in_half(device))
+    examples, schedule = simulate_examples((0,), 6), Schedule(steps, 1e-3, checks=1)
+    spin = spin.with_settings(fitted_settings(spin.settings, series))
+
+    def loss(rng: np.random.Generator) -> torch.Tensor:
+        return Batch(pdg, examples, rng, half=trains_in_half(device)).loss()
+
     training: dict[str, Callable[[Schedule], object]] = {
-        "pdg": lambda plan: train(pdg, loss, float, plan, Monitor()),
-        "spin": lambda plan: fit_spin(series, spin.settings, None, plan, device, Monitor()),
+        "pdg": lambda plan: train(pdg, loss, lambda _: 0.0, plan, Monitor()),
+        "spin": lambda plan: fit_spin(spin, series, None, plan, Monitor()),
     }
     for name, run in training.items():
         run(replace(schedule, steps=1))

@@ -1,79 +1,118 @@
-"""Train PDG's prior on simulated surveys: python -m scripts.train_pdg_prior OUT.safetensors"""
+"""Train PDG's prior on simulated surveys: python -m scripts.train_pdg_prior OUT.safetensors
+
+The map is trained first, and then the diffusion around it. A run that is stopped goes on from its
+last checkpoint when it is repeated. A GPU is used if there is one.
+"""
 
 import argparse
-import multiprocessing
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 import torch
 from numpy.random import Generator
 
-from geointerp.methods.devices import choose_device, trains_in_half
-from geointerp.methods.modelfile import Model, save_model
-from geointerp.methods.pdg.examples import Example, simulate_example
-from geointerp.methods.pdg.loss import batch_loss
-from geointerp.methods.pdg.network import PdgNetwork
+from geointerp.methods.devices import BatchSize, choose_device, trains_in_half
+from geointerp.methods.modelfile import Model, load_model, save_model
+from geointerp.methods.pdg.examples import Example, simulate_examples
+from geointerp.methods.pdg.loss import Batch
+from geointerp.methods.pdg.network import PdgNetwork, from_settings
 from geointerp.methods.pdg.scoring import error_ratio
 from geointerp.methods.pdg.settings import PdgSettings
-from geointerp.methods.training import Monitor, Schedule, train
+from geointerp.methods.plan import CheckpointFile
+from geointerp.methods.training import History, Monitor, Schedule, train
 
 VALIDATION_SEED = 2**31  # no training seed reaches this
-_BATCH = 6
+_MAP_BATCH, _DIFFUSION_BATCH = BatchSize(cpu=12, gpu=64), BatchSize(cpu=4, gpu=64)
 
 
-def simulate_examples(seed: int, count: int) -> list[Example]:
-    """Each example has its own seed, so the number of processes does not matter."""
-    with multiprocessing.get_context("spawn").Pool(
-        initializer=torch.set_num_threads, initargs=(1,)
-    ) as pool:
-        return pool.map(simulate_example, [(seed, number) for number in range(count)], 20)
-
-
-def train_prior(
-    examples: list[Example],
-    validation: list[Example],
-    settings: PdgSettings,
-    schedule: Schedule,
-    device: torch.device,
-) -> Model:
-    torch.manual_seed(schedule.seed)
-    network, half = PdgNetwork(settings).to(device), trains_in_half(device)
-
-    def loss(rng: Generator) -> torch.Tensor:
-        return batch_loss(
-            network, [examples[n] for n in rng.integers(len(examples), size=_BATCH)], rng, half=half
+def _batches(
+    network: PdgNetwork, examples: Sequence[Example], size: BatchSize
+) -> Callable[[Generator], Batch]:
+    def draw(rng: Generator) -> Batch:
+        chosen = rng.integers(len(examples), size=size.on(network.device))
+        return Batch(
+            network, [examples[each] for each in chosen], rng, half=trains_in_half(network.device)
         )
 
-    def score() -> float:
-        ratio = error_ratio(network, validation)
-        print(f"error over kriging's, on simulated validation surveys: {ratio:.4f}", flush=True)
-        return ratio
+    return draw
 
-    history = train(network, loss, score, schedule, Monitor())
-    training = {
-        "simulated_surveys": len(examples),
-        **asdict(schedule),
-        "validation": history.scores,
-    }
-    weights = {name: tensor.half() for name, tensor in network.state_dict().items()}
-    return Model("pdg", asdict(settings), weights, training)
+
+def _shown(name: str, score: float) -> float:
+    print(f"{name}, on simulated validation surveys: {score:.4f}", flush=True)
+    return score
+
+
+def train_map(
+    network: PdgNetwork,
+    examples: Sequence[Example],
+    validation: Sequence[Example],
+    schedule: Schedule,
+    monitor: Monitor,
+) -> History:
+    network.requires_grad_(True).denoiser.requires_grad_(False)
+    draw = _batches(network, examples, _MAP_BATCH)
+
+    def score(network: PdgNetwork) -> float:
+        return _shown("error over kriging's", error_ratio(network, validation))
+
+    return train(network, lambda rng: draw(rng).map_loss(), score, schedule, monitor)
+
+
+def train_diffusion(
+    network: PdgNetwork,
+    examples: Sequence[Example],
+    validation: Sequence[Example],
+    schedule: Schedule,
+    monitor: Monitor,
+) -> History:
+    network.requires_grad_(False).denoiser.requires_grad_(True)
+    draw = _batches(network, examples, _DIFFUSION_BATCH)
+
+    def score(network: PdgNetwork) -> float:
+        draw = _batches(network, validation, BatchSize(8, 8))
+        losses = [draw(np.random.default_rng(each)).diffusion_loss().item() for each in range(8)]
+        return _shown("equation 9", float(np.mean(losses)))
+
+    return train(network, lambda rng: draw(rng).diffusion_loss(), score, schedule, monitor)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--surveys", type=int, default=14_000)
-    parser.add_argument("--steps", type=int, default=32_000)
+    parser.add_argument("--start", type=Path, help="a model whose encoder this one goes on from")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--surveys", type=int, default=16_000)
+    parser.add_argument("--steps", type=int, default=24_000)
+    parser.add_argument("--diffusion-steps", type=int, default=3_000)
     parser.add_argument("--device", default="auto")
     given = parser.parse_args()
-    examples = simulate_examples(given.seed, given.surveys)
-    validation = simulate_examples(VALIDATION_SEED, min(128, given.surveys))
-    schedule = Schedule(given.steps, 9e-4, given.seed, checks=16, decay=0.1)
-    save_model(
-        given.output,
-        train_prior(examples, validation, PdgSettings(), schedule, choose_device(given.device)),
-    )
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    torch.manual_seed(given.seed)
+    network, record = PdgNetwork(PdgSettings()), {"simulated_surveys": given.surveys}
+    if given.start:
+        start = load_model(given.start)
+        earlier = from_settings(start.settings)
+        earlier.load_state_dict(start.weights)
+        network.grow_from(earlier)
+        record["started_from"] = start.training
+    network.to(choose_device(given.device))
+    examples = simulate_examples((given.seed,), given.surveys)
+    validation = simulate_examples((VALIDATION_SEED,), min(384, given.surveys))
+    stages = {
+        "map": (train_map, Schedule(given.steps, 9e-4, given.seed, checks=32, decay=0.1)),
+        "diffusion": (train_diffusion, Schedule(given.diffusion_steps, 5e-3, given.seed, decay=0)),
+    }
+    for name, (run, schedule) in stages.items():
+        path = given.output.with_suffix(f".{name}.checkpoint")
+        checkpoint = CheckpointFile(path, repr([record, schedule]))
+        monitor = Monitor(None, checkpoint.save, checkpoint.load())
+        history = run(network, examples, validation, schedule, monitor)
+        record[name] = asdict(schedule) | {"validation": history.scores}
+    weights = {name: tensor.half() for name, tensor in network.state_dict().items()}
+    save_model(given.output, Model("pdg", asdict(network.settings), weights, record))
 
 
 if __name__ == "__main__":

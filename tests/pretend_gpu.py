@@ -7,6 +7,8 @@ from torch.utils._pytree import tree_leaves, tree_map
 GPU, CPU = torch.device("cuda"), torch.device("cpu")
 CROSSES_DEVICES = {"copy_", "_has_compatible_shallow_copy_type", "__set__"}
 TAKES_HOST_INDICES = {"__getitem__", "__setitem__"}
+WAITING = {"item", "tolist", "__bool__", "__int__", "__float__", "__index__", "nonzero", "unique"}
+WAITING |= {"linalg_inv", "linalg_cholesky", "masked_select", "new_tensor"}
 
 
 def on_gpu(tensor):
@@ -22,10 +24,18 @@ def is_device(value):
     return isinstance(value, torch.device) or (isinstance(value, str) and value in ("cpu", "cuda"))
 
 
+def makes_the_host_wait(name, args, devices):
+    """A blocking copy, or a result whose shape or error code is known only on the device."""
+    if name in TAKES_HOST_INDICES:
+        return any(each.dtype == torch.bool and on_gpu(each) for each in tensors_in(args[1]))
+    return name in WAITING or devices[:1] == [CPU]
+
+
 class PretendGpu(TorchFunctionMode):
     """Within it, "cuda" is a device. Mixing its tensors with the CPU's raises, as does .numpy()."""
 
     operations = 0  # that ran on it
+    waits = 0  # of those, the ones for which the host would have to wait
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         name, kwargs = getattr(function, "__name__", ""), kwargs or {}
@@ -45,6 +55,7 @@ class PretendGpu(TorchFunctionMode):
         elif placed and name not in CROSSES_DEVICES:
             self._check_operands(name, args, kwargs)
 
+        self.waits += placed and makes_the_host_wait(name, args, devices)
         wanted = devices[0].type == "cuda" if devices else placed
         args, kwargs = tree_map(lambda each: CPU if is_device(each) else each, (args, kwargs))
         answer = function(*args, **kwargs)

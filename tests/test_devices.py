@@ -1,10 +1,15 @@
+import pickle
+
 import numpy as np
 import pytest
 import torch
 
 import geointerp
 from geointerp.errors import UsageError
-from geointerp.methods.devices import choose_device, exact_convolutions
+from geointerp.methods.devices import BatchSize, choose_device, exact_convolutions
+from geointerp.methods.parcel import Parcel
+from geointerp.methods.registry import Method
+from tests import fields
 from tests.files import band
 from tests.pretend_gpu import PretendGpu
 
@@ -15,6 +20,7 @@ def gpu(monkeypatch):
         pytest.skip("tests/methods runs on the real GPU")
     monkeypatch.setattr("geointerp.methods.devices._gpu_obstacle", lambda: "")
     monkeypatch.setattr("torch.cuda.is_bf16_supported", lambda **_: False)
+    monkeypatch.setattr(BatchSize, "on", lambda size, device: size.cpu)  # it is no faster
     with PretendGpu() as pretended:
         yield pretended
 
@@ -52,6 +58,34 @@ def test_tensors_stay_on_their_device_from_fit_to_map(kind, method, gpu, request
         assert (gpu.operations > before) == (device == "cuda")
         found[device] = np.stack([band(path) for path in paths])
     np.testing.assert_allclose(found["cuda"], found["cpu"], rtol=1e-3, atol=1e-2)
+
+
+@pytest.mark.parametrize("kind", ["survey", "stations"])
+def test_no_training_step_waits_for_the_device(kind, gpu, request, tmp_path):
+    waits = []
+    geointerp.fit(
+        request.getfixturevalue(kind),
+        tmp_path / "m.safetensors",
+        steps=7,
+        device="cuda",
+        progress=lambda step, _: waits.append(gpu.waits),
+    )
+    # Validation does wait, and comes after every second step.
+    assert waits[3] == waits[2] > waits[1] > 0
+
+
+def test_a_worker_chooses_its_own_device(gpu, monkeypatch):
+    method, targets = Method.choose("survey", "pdg", None, "cpu"), fields.scatter(5)
+    sent = method.build(fields.dipole_readings())
+    expected, before = sent.predict(targets).mean, gpu.operations
+    on_gpu = pickle.loads(pickle.dumps(Parcel(sent, "auto"))).content
+    np.testing.assert_allclose(on_gpu.predict(targets).mean, expected, atol=1e-2)
+    assert gpu.operations > before + 100
+    parcel = Parcel(on_gpu, "auto")
+    monkeypatch.setattr("geointerp.methods.devices._gpu_obstacle", lambda: "sees no GPU here")
+    received, before = parcel.content, gpu.operations
+    np.testing.assert_allclose(received.predict(targets).mean, expected, atol=1e-2)
+    assert gpu.operations == before
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine where no kernel runs")

@@ -1,7 +1,5 @@
 """When a station map is made, what ground it claims, and how it meets monitors and raster edges."""
 
-from dataclasses import asdict, replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,11 +8,8 @@ from pyproj import Transformer
 
 import geointerp
 from geointerp.errors import InputError, NoDataError
-from geointerp.methods.modelfile import Model, save_model
 from geointerp.simulation.plumes import Plumes
 from geointerp.stations.covariates import Layer, RasterSampler
-from scripts.check_devices import untrained_spin
-from tests import fields
 from tests.files import band, kriged, mapped, same_map, save, station_table
 
 COARSE = {"cell": 4000}
@@ -151,7 +146,7 @@ def test_each_hour_of_a_range_is_blanked_by_its_own_stations(tmp_path):
     hours = "2024-01-03T10:00Z/2024-01-03T12:00Z"
     result = geointerp.grid(data, tmp_path / "{time}.tif", time=hours, **COARSE)
     for path, time in zip(result.outputs, result.details["times"], strict=True):
-        same_map(band(path), mapped(data, tmp_path, time=time, **COARSE))
+        same_map(band(path), mapped(data, tmp_path, time=time, method="spin", **COARSE))
     assert np.isnan(band(result.outputs[1])).mean() > 0.3
 
 
@@ -204,12 +199,7 @@ def test_a_map_has_no_seam_where_its_covariates_end_and_says_where_that_is(tmp_p
     plumes, weather, model = Plumes(hours=100), tmp_path / "w.nc", tmp_path / "m.safetensors"
     plumes.write_rasters(weather, tmp_path / "aod.nc")
     data = save(plumes.readings(), tmp_path / "s.parquet")
-    series = replace(
-        fields.network(), covariates=np.random.default_rng(0).normal(0, 3, (72, 24, 3))
-    )
-    spin = untrained_spin(series, ("emissions", "wind_u", "wind_v"))
-    training = {"crs": None, "extent": None}
-    save_model(model, Model("spin", asdict(spin.settings), spin.state_dict(), training))
+    geointerp.fit(data, model, covariates=weather, steps=20, without="masking")
     with xarray.open_dataset(weather) as whole:
         whole.isel(longitude=slice(40)).to_netcdf(tmp_path / "west.nc")
     edge, latitudes = (plumes.lon[39] + plumes.lon[40]) / 2, np.linspace(37.3, 39.2, 20)
@@ -248,7 +238,7 @@ def test_an_archive_is_read_far_enough_back(unit, empty, tmp_path):
     table.loc[step > step.max() - empty, "pm25"] = np.nan
     result = geointerp.grid(save(table, tmp_path / "s.parquet"), tmp_path / "m.tif", **COARSE)
     assert result.counts["readings"] > 7 * (140 if unit == "D" else 58 * 24)
-    same_map(band(tmp_path / "m.tif"), mapped(table, tmp_path, **COARSE))
+    same_map(band(tmp_path / "m.tif"), mapped(table, tmp_path, method="spin", **COARSE))
 
 
 def test_points_without_a_position_are_blank(stations, tmp_path):

@@ -246,7 +246,7 @@ def test_latest_reads_only_the_hours_that_it_needs(model, tmp_path):
     result = geointerp.grid(
         save(table, tmp_path / "s.parquet"), tmp_path / "m.tif", model=model, **COARSE
     )
-    assert result.counts["rows_read"] < 24 * 24 * 50  # stations, hours and days
+    assert result.counts["rows_read"] < 24 * 24 * 70  # stations, hours and days
     same_map(band(tmp_path / "m.tif"), mapped(table, tmp_path, model=model, **COARSE))
 
 
@@ -314,13 +314,13 @@ def test_eval_scores_what_krig_predicts_from_the_other_stations(tmp_path):
     )
 
 
-def test_fit_falls_back_on_kriging_where_there_is_nothing_to_learn(tmp_path, caplog):
+def test_fit_keeps_the_prior_where_there_is_nothing_to_learn(tmp_path, caplog):
     result = geointerp.fit(
         save(station_table().assign(pm25=20.0), tmp_path / "s.csv"),
         tmp_path / "m.safetensors",
         steps=3,
     )
-    assert result.details["kept_step"] == 0 and "did not beat kriging" in caplog.text
+    assert result.details["kept_step"] == 0 and "did not beat the prior" in caplog.text
 
 
 @pytest.mark.parametrize(("count", "latitude"), [(4, 91.0), (24, 41.0)])

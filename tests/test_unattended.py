@@ -33,7 +33,7 @@ def names(folder):
         ("grid survey.csv -o m.tif --method spin", 2, "PM2.5"),
         ("grid survey.csv -o m.tif --time latest", 2, "applies to stations"),
         ("grid survey.csv -o m.tif --height 90", 2, "--altitude"),
-        ("grid stations.parquet -o m.tif --method spin", 2, "run fit"),
+        ("fit stations.parquet -o m.safetensors --method idw", 2, "fit trains"),
         ("grid stations.parquet -o m.tif --time noon", 2, "START/END"),
         ("krig survey.csv --at survey.csv -o survey.csv --overwrite", 2, "never overwritten"),
         ("fit stations.parquet -o m.safetensors --without wings", 2, "advection"),

@@ -46,6 +46,7 @@ def main() -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # large tensors then take fewer page faults
     gc.set_threshold(200_000)  # collecting during the imports would take a fifth of their time
+    sys.setswitchinterval(1e-4)  # or array work waits 5 ms at every call while torch is imported
     # Unwind on SIGTERM as on Ctrl-C, so that drafts and locks are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     results = streams.guard()

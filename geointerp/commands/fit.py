@@ -22,8 +22,8 @@ def fit(
     result = begin("fit", paths, chosen, [(output, (".safetensors",))])
     workflow = open_workflow(paths, chosen, result, progress, training=True)
     method = workflow.method
-    if not method.recipe.trainer or (method.model and not method.recipe.prior):
-        raise UsageError("fit trains pdg, from the prior or a --model, and spin, from the start")
+    if not method.recipe.trainer:
+        raise UsageError("fit trains pdg and spin, from the prior or a --model")
     without = method.settings_without(chosen.ablation.without)
     # A checkpoint is only resumed by a run with the same inputs and settings.
     run = [digests([*paths, *chosen.input_files]), chosen.settings | {"overwrite": None}]

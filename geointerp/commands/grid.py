@@ -42,7 +42,7 @@ def grid(
         raise UsageError("--realisations needs --method pdg")
     zones, population = chosen.exposure.zones, chosen.exposure.population
     districts = Districts(zones, population, chosen.exposure.exposure) if zones else None
-    with connect(chosen.prediction.scheduler) as workflow.workers:
+    with connect(chosen.prediction.scheduler, chosen.compute.device) as workflow.workers:
         asked = workflow.steps(chosen)
         stations, several = workflow.kind == STATIONS, len(asked) > 1
         deliveries = Deliveries(products, districts, stations=stations, several=several)

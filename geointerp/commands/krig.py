@@ -31,7 +31,7 @@ def krig(data: Paths, at: PathLike, output: PathLike, **options: Any) -> Result:
     points = read_points(Path(at), chosen.reading, chosen.points.at_crs)
     with (
         Publication(output) as publication,
-        connect(chosen.prediction.scheduler) as workflow.workers,
+        connect(chosen.prediction.scheduler, chosen.compute.device) as workflow.workers,
     ):
         points, values = workflow.at(points, chosen.prediction)
         if blank := int(np.isnan(values[0]).sum()):

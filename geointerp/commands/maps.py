@@ -21,7 +21,7 @@ def maps(
     """
     chosen, paths = MapOptions.parse(options), as_paths(data)
     workflow = open_workflow(paths, chosen, begin("maps", paths, chosen), progress)
-    with connect(chosen.prediction.scheduler) as workflow.workers:
+    with connect(chosen.prediction.scheduler, chosen.compute.device) as workflow.workers:
         made = list(workflow.maps(workflow.steps(chosen), chosen, errors=sigma))
     finish(workflow)
     return to_dataset(made)

@@ -15,6 +15,7 @@ else:
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+_MOST_SQUARES_TO_A_POINT = 12
 
 
 class Neighbours:
@@ -27,18 +28,20 @@ class Neighbours:
     def __reduce__(self) -> tuple[type["Neighbours"], tuple[Floats]]:
         return Neighbours, (self.points,)
 
-    def nearest(self, targets: Floats, count: int) -> tuple[Floats, Ints]:
-        """Distances and indices, nearest first, each of shape (targets, min(count, n))."""
-        count = min(count, len(self.points))
-        distance, index = self._tree.query(np.ascontiguousarray(targets, np.float64), k=count)
+    def nearest(self, targets: Floats, count: int, limit: float = np.inf) -> tuple[Floats, Ints]:
+        """Distances and indices, nearest first, each of shape (targets, min(count, n)).
+
+        Beyond `limit`, the distance is infinite and the index is not valid.
+        """
+        count, targets = min(count, len(self.points)), np.ascontiguousarray(targets, np.float64)
+        distance, index = self._tree.query(targets, k=count, distance_upper_bound=limit)
         return distance.reshape(-1, count), index.reshape(-1, count).astype(np.int64)
 
     def within(self, targets: Floats, radius: float) -> Mask:
         """Whether each target has a point this near. It is quick for those that are far away."""
         if not len(targets):
             return np.zeros(0, bool)
-        targets = np.ascontiguousarray(targets, np.float64)
-        return self._tree.query(targets, distance_upper_bound=radius)[0] <= radius
+        return self.nearest(targets, 1, radius)[0][:, 0] <= radius
 
 
 def extent(xy: NDArray[Any]) -> NDArray[Any]:
@@ -46,19 +49,40 @@ def extent(xy: NDArray[Any]) -> NDArray[Any]:
     return np.array([[each.min(), each.max()] for each in xy.T]).T
 
 
+def _cell_keys(column: Ints, row: Ints) -> Ints:
+    """Numbers that sort cells by row, then by column."""
+    column, row = column - column.min(), row - row.min()
+    return np.asarray(row * (column.max() + 1) + column)
+
+
 def group_cells(cells: Ints) -> tuple[Ints, Ints]:
     """Group equal rows of `cells` (n, 2): the order that sorts them, and each group's start."""
-    column, row = cells[:, 0] - cells[:, 0].min(), cells[:, 1] - cells[:, 1].min()
-    key = row * (column.max() + 1) + column
+    key = _cell_keys(*cells.T)
+    key = key.astype(np.min_scalar_type(key.max()))  # keys of 16 bits take a radix sort
     order = np.argsort(key, kind="stable")
-    return order, np.flatnonzero(np.diff(key[order], prepend=-1))
+    return order, runs(key[order])[0]
+
+
+class Squares:
+    """The squares of side `size` that hold points (n, 2), in order of row and then column."""
+
+    def __init__(self, xy: Floats, size: float) -> None:
+        key = _cell_keys(*(np.floor(each / size).astype(np.int64) for each in xy.T))
+        if key.max() < _MOST_SQUARES_TO_A_POINT * len(key):  # a table is quicker than a sort
+            held = np.zeros(key.max() + 1, bool)
+            held[key] = True
+            self.of_point = (np.cumsum(held, dtype=np.int32) - 1).take(key).astype(np.int64)
+        else:
+            self.of_point = np.unique(key, return_inverse=True)[1]
+        self.counts = np.bincount(self.of_point)
+
+    def mean(self, values: Floats) -> Floats:
+        return np.asarray(np.bincount(self.of_point, values) / self.counts)
 
 
 def block_means(xy: Floats, size: float, *columns: Floats) -> tuple[Floats, ...]:
     """Mean position, then the mean of each column, in every occupied square of side `size`."""
-    order, starts = group_cells(np.floor(xy / size).astype(np.int64))
-    counts = np.diff(starts, append=len(xy))
-    x, y, *means = (np.add.reduceat(each[order], starts) / counts for each in (*xy.T, *columns))
+    x, y, *means = map(Squares(xy, size).mean, (*xy.T, *columns))
     return np.column_stack([x, y]), *means
 
 

@@ -109,7 +109,7 @@ def cell_in_units(metres: float, crs: CRS | None, latitude: float) -> tuple[floa
 
 def wrapped(lon: Any, centre: Any = 0.0) -> Any:
     """The same longitudes, within half a turn of `centre`."""
-    return (lon - centre + 180) % 360 - 180 + centre
+    return lon - 360 * np.floor((lon - centre + 180) / 360)
 
 
 def roughly_metres(xy: Floats, crs: CRS | None) -> Floats:

@@ -17,12 +17,12 @@ COLUMNS = ["prediction", "sigma", "lower", "upper"]
 STATION_COLUMNS = [*COLUMNS, "mean"]
 _MOST_STEPS, _PLACES_AT_ONCE = 512, 2000
 _SURVEY_PLACES, _SURVEY_SQUARE = 1_500_000, 200  # at once; grouped in squares of so many spacings
-_STATION_PAIRS = 600_000_000  # over all the steps that are held at once
+_STATION_STEPS = 160_000  # sites times steps that are held at once; SPIN takes 3 kB for each
 
 
 def steps_at_once(series: Series) -> int:
-    """How many time steps a method may be given, since its memory grows with stations squared."""
-    return min(_MOST_STEPS, max(1, _STATION_PAIRS // len(series.xy) ** 2))
+    """How many time steps a method may be given, so that its memory is bounded."""
+    return min(_MOST_STEPS, max(1, _STATION_STEPS // len(series.xy)))
 
 
 def columns_of(estimate: Estimate) -> Floats:

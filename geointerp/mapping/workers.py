@@ -5,9 +5,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from geointerp.errors import UsageError
+
+if TYPE_CHECKING:
+    from geointerp.methods.parcel import Parcel
 
 Piece = TypeVar("Piece")
 Answer = TypeVar("Answer")
@@ -19,8 +22,8 @@ _CHECK_EVERY = 1.0
 class Workers:
     """This process, or the workers of a dask.distributed `client`."""
 
-    def __init__(self, client: Any = None) -> None:
-        self._client = client
+    def __init__(self, client: Any = None, device_name: str = "auto") -> None:
+        self._client, self._device_name = client, device_name
 
     @property
     def remote(self) -> bool:
@@ -44,8 +47,10 @@ class Workers:
     def _map_remotely(
         self, work: Callable[[Piece], Answer], pieces: Iterable[Piece]
     ) -> Iterator[tuple[Piece, Answer]]:
+        from geointerp.methods.parcel import Parcel
+
         # Submitted, not scattered: the scheduler can then send it again if a worker dies.
-        shared = self._client.submit(_same, _Opaque(work), pure=False)
+        shared = self._client.submit(_same, Parcel(work, self._device_name), pure=False)
         under_way: deque[tuple[Piece, Any]] = deque()
         for piece in pieces:
             under_way.append(
@@ -77,16 +82,16 @@ class _Opaque:
         self.content = content
 
 
-def _same(work: _Opaque) -> _Opaque:
+def _same(work: "Parcel") -> "Parcel":
     return work
 
 
-def _apply(work: _Opaque, piece: _Opaque) -> Any:
+def _apply(work: "Parcel", piece: _Opaque) -> Any:
     return work.content(piece.content)
 
 
 @contextmanager
-def connect(scheduler: str | None) -> Iterator[Workers]:
+def connect(scheduler: str | None, device_name: str) -> Iterator[Workers]:
     if scheduler is None:
         yield Workers()
         return
@@ -105,4 +110,4 @@ def connect(scheduler: str | None) -> Iterator[Workers]:
             client.wait_for_workers(1, timeout=60)
         except TimeoutError:
             raise UsageError(f"the scheduler at {scheduler} has no workers") from None
-        yield Workers(client)
+        yield Workers(client, device_name)

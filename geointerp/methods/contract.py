@@ -10,6 +10,8 @@ from geointerp.core.arrays import Floats, Ints, Mask
 
 Z90 = 1.6448536269514722  # half-width of a central 90 % interval, in standard deviations
 
+WIND = ("wind_u", "wind_v")  # covariates, in m/s along x and y
+
 # From places (m, 2) and times (t,) to covariates (t, m, c), with NaN where they are not known.
 Sampler = Callable[[Floats, Floats], Floats]
 # The same, carried on smoothly past the rasters' edges, with the share that they keep there: from 1
@@ -46,6 +48,7 @@ class Series:
     covariates: Floats  # (t, n, c), from the station table
     sampler: FadingSampler | None = None  # the same c covariates, from rasters
     low_cost: Mask | None = None  # (n,) which are low-cost sensors, if any are
+    names: tuple[str, ...] = ()  # of the covariates
 
     @property
     def reference(self) -> Mask:
@@ -73,6 +76,7 @@ class Estimate:
     sigma: Floats
     skewed: tuple[Floats, Floats] | None = None  # the interval, where it is not symmetric
     skewed_mean: Floats | None = None
+    local_interval: bool = False  # it follows how much the stations nearby disagree
 
     @property
     def expected(self) -> Floats:

@@ -17,6 +17,7 @@ from geointerp.core.arrays import (
     smoothstep,
     spread,
 )
+from geointerp.core.threads import in_threads
 from geointerp.methods.contract import Estimate, Readings, SurveyInterpolator
 from geointerp.methods.frame import BLOCK
 
@@ -71,22 +72,29 @@ class Detailed:
         if self._uses_heights:  # what is broad was then left out on purpose, as due to height
             missed -= running_mean(missed, max(1, round(_BROAD / narrow.stride)), narrow.run)
         missed *= narrow.share * missed**2 / (missed**2 + narrow.noise**2 + 1e-30)
-        for part in chunks(len(near), 32_768):
-            distance, index = places.nearest(targets[near[part]], _NEIGHBOURS)
-            distance = distance / reach + 1e-4
+
+        def add(part: slice) -> None:
+            distance, index = places.nearest(targets[near[part]], _NEIGHBOURS, 1.001 * reach)
+            distance = distance.astype(np.float32) / np.float32(reach) + 1e-4
             edge = np.minimum(1.001 * distance[:, -1:], 1.001)
             weight = np.square(np.square((1 / distance - 1 / edge).clip(0)))
-            spread_out = (weight * missed[index]).sum(axis=1) / weight.sum(axis=1)
-            mean[near[part]] += spread_out * (1 - smoothstep(distance[:, 0]))
+            total = np.einsum("ij,ij->i", weight, missed.take(index, mode="clip"))
+            mean[near[part]] += total / weight.sum(axis=1) * (1 - smoothstep(distance[:, 0]))
+
+        missed = missed.astype(np.float32)
+        in_threads(add, chunks(len(near), 16_384))
         return Estimate(mean, estimate.sigma[: len(targets)])
 
 
 def _in_squares_near(points: Floats, others: Floats, size: float) -> Mask:
     """Whether each point's square of side `size` is, or touches, one that holds another."""
-    cells, held = ((each // size).astype(np.int64) @ [1, 2**32] for each in (points, others))
+    cells, held = (np.floor(each / size).astype(np.int64) for each in (points, others))
+    cells, held = (each[:, 0] + 2**32 * each[:, 1] for each in (cells, held))
     around = np.add.outer([-1, 0, 1], [-(2**32), 0, 2**32]).ravel()
     first, last = runs(cells)
-    near = np.isin(cells[first], np.unique(held)[:, None] + around)
+    near = np.isin(
+        cells[first], np.unique(held[runs(held)[0]] if len(held) else held)[:, None] + around
+    )
     return near.repeat(last - first + 1)
 
 

@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
 
 from geointerp.errors import UsageError
 
@@ -26,6 +29,11 @@ def within_memory(work: Callable[[float], Answer]) -> Answer:
                 raise UsageError("the GPU has too little free memory; use --device cpu") from None
         share /= 2
         torch.cuda.empty_cache()
+
+
+def upload(array: ArrayLike, device: torch.device, dtype: torch.dtype = torch.float32) -> Tensor:
+    """A contiguous tensor on the device. The copy does not wait for the device's queue to drain."""
+    return torch.as_tensor(np.ascontiguousarray(array), dtype=dtype).to(device, non_blocking=True)
 
 
 class BatchSize(NamedTuple):

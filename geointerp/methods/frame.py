@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from geointerp.core.arrays import Floats, Neighbours, block_means, chunks, rotate
+from geointerp.core.arrays import Floats, Ints, Neighbours, Squares, block_means, chunks, rotate
 from geointerp.errors import UsageError
 from geointerp.methods.contract import Estimate, Readings
 
@@ -15,18 +16,38 @@ _ORIGIN_SHIFT = 0.10137
 _HIGHEST = 3.0  # spacings above the drape; beyond this a tile is too small to continue the field
 
 
+class Within(NamedTuple):
+    """What each block's mean leaves out: a straight line through its readings, and the rest."""
+
+    fullness: Floats  # the variance of their places along x; 1 if they are spread evenly
+    tilt: Floats  # the line's rise over one block, times the fullness
+    scatter: Floats  # their standard deviation about the line
+
+    @classmethod
+    def of(cls, spread: Floats, product: Floats, variance: Floats, counts: Ints) -> "Within":
+        left = (variance - product**2 / (spread + 1e-9)).clip(0)
+        unbiased = np.where(counts > 2, counts / np.maximum(counts - 2, 1), 0)
+        return cls(12 * spread, 12 * product, np.sqrt(left * unbiased))
+
+
 @dataclass(frozen=True)
 class Blocks:
     """Block means in frame units."""
 
     places: Neighbours
     value: Floats
+    within: Within
     height: Floats | None = None
 
     @classmethod
     def average(cls, xy: Floats, value: Floats, height: Floats | None = None) -> "Blocks":
-        centres, *means = block_means(xy, BLOCK, value, *([] if height is None else [height]))
-        return cls(Neighbours(centres), *means)
+        squares = Squares(xy, BLOCK)
+        mean, block = squares.mean, squares.of_point
+        x, y, level = mean(xy[:, 0]), mean(xy[:, 1]), mean(value)
+        along, rest = (xy[:, 0] - x.take(block)) / BLOCK, value - level.take(block)
+        moments = mean(along * along), mean(along * rest), mean(rest * rest)
+        places, within = Neighbours(np.column_stack([x, y])), Within.of(*moments, squares.counts)
+        return cls(places, level, within, None if height is None else mean(height))
 
     @property
     def xy(self) -> Floats:

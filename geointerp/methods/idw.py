@@ -1,30 +1,18 @@
 """Inverse-distance weighting, the baseline."""
 
+from functools import partial
+
 import numpy as np
 import torch
-from torch import Tensor
 
 from geointerp.core.arrays import Floats, Ints, chunks
 from geointerp.errors import UsageError
 from geointerp.methods.contract import Z90, Estimate, Readings, Series
+from geointerp.methods.distances import LOW_COST_WEIGHT, by_inverse_distance, distances
 from geointerp.methods.frame import Frame
+from geointerp.methods.regions import Regions
 
 _NEIGHBOURS = 24
-LOW_COST_WEIGHT = 0.25  # against a monitor's 1: a low-cost sensor's error is about double
-
-
-def distances(a: Tensor, b: Tensor) -> Tensor:
-    """(m, n) between points (m, 2) and (n, 2). torch.cdist's default loses precision."""
-    return torch.hypot(a[:, None, 0] - b[:, 0], a[:, None, 1] - b[:, 1])
-
-
-def by_inverse_distance(values: Tensor, distance: Tensor, trust: Tensor | float = 1.0) -> Tensor:
-    """From stations (..., n) with gaps to targets (..., m), by inverse squared distance (m, n).
-
-    `trust` (n,) scales each station's weight.
-    """
-    weights = (trust / (distance.square() + 1.0)).T.to(values)
-    return values.nan_to_num() @ weights / (values.isfinite().to(values) @ weights)
 
 
 class SurveyIdw:
@@ -52,21 +40,30 @@ class SurveyIdw:
 
 
 class StationIdw:
-    """Every station, at the time steps `rows`. Sigma is the weighted spread of the stations."""
+    """At the time steps `rows`. Sigma is the weighted spread of the stations."""
 
     def __init__(
         self, series: Series, rows: Ints, device: torch.device, *, errors: bool = True
     ) -> None:
-        self._xy = torch.as_tensor(series.xy, device=device)
-        self._value = torch.as_tensor(series.value[rows], device=device).double()
-        self._trust = self._xy.new_tensor(np.where(series.reference, 1, LOW_COST_WEIGHT))
+        self._regions = Regions(series, rows, partial(_Moments, rows, device), device)
 
     def predict(self, targets: Floats, covariates: Floats | None = None) -> Estimate:
+        mean, sigma = self._regions.layers(targets, None, 2)
+        mean = mean.clip(0)
+        return Estimate(mean, sigma, ((mean - Z90 * sigma).clip(0), mean + Z90 * sigma))
+
+
+class _Moments:
+    def __init__(self, rows: Ints, device: torch.device, series: Series, steps: Ints) -> None:
+        self._xy = torch.as_tensor(series.xy, device=device)
+        self._value = torch.as_tensor(series.value[rows[steps]], device=device).double()
+        self._trust = self._xy.new_tensor(np.where(series.reference, 1, LOW_COST_WEIGHT))
+
+    def layers(self, targets: Floats, covariates: Floats | None) -> Floats:
         results = np.empty((2, len(self._value), len(targets)))
         powers = torch.stack([self._value, self._value.square()])
         for part in chunks(len(targets), 4096):
             distance = distances(self._xy.new_tensor(targets[part]), self._xy)
-            moments = by_inverse_distance(powers, distance, self._trust)
-            results[..., part] = moments.cpu().numpy()
-        mean, sigma = results[0].clip(0), np.sqrt((results[1] - results[0] ** 2).clip(0))
-        return Estimate(mean, sigma, ((mean - Z90 * sigma).clip(0), mean + Z90 * sigma))
+            results[..., part] = by_inverse_distance(powers, distance, self._trust).cpu().numpy()
+        results[1] = np.sqrt((results[1] - results[0] ** 2).clip(0))
+        return results

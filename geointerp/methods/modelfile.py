@@ -14,7 +14,7 @@ from torch import Tensor
 from geointerp import __version__
 from geointerp.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -74,4 +74,13 @@ def load_model(path: Path) -> Model:
     if int(version) < 1 or metadata.get("sha256") != _checksum(metadata.get("model", ""), weights):
         raise InputError(f"{path} is damaged: its checksum does not match")
     described = json.loads(metadata["model"])
-    return Model(described["method"], described["settings"], weights, described["training"])
+    model = Model(described["method"], described["settings"], weights, described["training"])
+    return _from_format_1(model) if int(version) == 1 else model
+
+
+def _from_format_1(model: Model) -> Model:
+    from geointerp.methods.pdg import migration as pdg
+    from geointerp.methods.spin import migration as spin
+
+    migrate = {"pdg": pdg.from_format_1, "spin": spin.from_format_1}.get(model.method)
+    return migrate(model) if migrate else model

@@ -2,9 +2,9 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,7 +61,7 @@ class CheckpointFile:
 class Plan:
     steps: int | None  # None leaves it to the method
     seed: int
-    without: Sequence[str] = ()  # settings to switch off
+    without: Mapping[str, str] = field(default_factory=dict)  # parts to switch off, and settings
     checkpoint: CheckpointFile | None = None
     progress: Progress | None = None
 
@@ -72,13 +72,31 @@ class Plan:
             return Monitor(self.progress)
         return Monitor(self.progress, self.checkpoint.save, self.checkpoint.load())
 
-    def switched_off(self, settings: Any) -> Any:
+    def effective(self, settings: Any, idle: Mapping[str, str]) -> "Plan":
+        """Without the parts that do nothing anyway. `idle` gives the reason for some."""
+        reasons = {
+            part: "it is off already"
+            for part, name in self.without.items()
+            if not getattr(settings, name)
+        }
+        reasons |= {part: idle[part] for part in self.without if idle.get(part)}
+        for part, reason in reasons.items():
+            log.warning("switching off %s changes nothing: %s", part, reason)
         return replace(
-            settings, **{name: type(getattr(settings, name))(0) for name in self.without}
+            self, without={part: name for part, name in self.without.items() if part not in reasons}
         )
 
+    def switched_off(self, settings: Any) -> Any:
+        return replace(
+            settings, **{name: type(getattr(settings, name))(0) for name in self.without.values()}
+        )
 
-def outcome(history: "History", schedule: "Schedule", start: str) -> dict[str, Any]:
+    def margin(self, usual: float) -> float | None:
+        """With a part off, the start is never kept: it was trained with that part."""
+        return None if self.without else usual
+
+
+def outcome(history: "History", schedule: "Schedule", plan: Plan, start: str) -> dict[str, Any]:
     """A model's record of its training. `start` is what it was before."""
     before, after = history.scores[0], history.scores[history.best_step]
     if history.best_step:
@@ -88,6 +106,7 @@ def outcome(history: "History", schedule: "Schedule", start: str) -> dict[str, A
     return {
         "seed": schedule.seed,
         "steps": schedule.steps,
+        "without": list(plan.without),
         "kept_step": history.best_step,
         "error_before": before,
         "error_after": after,

@@ -1,5 +1,6 @@
 """Every method, and the one that a run uses. torch is not imported until a method is built."""
 
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from geointerp.errors import InputError, UsageError
-from geointerp.methods.spans import a_day, pooled_span, spin_span
+from geointerp.methods.spans import covariance_and_history, look_back
 
 if TYPE_CHECKING:
     import torch
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from geointerp.methods.modelfile import Model
 
 PDG_PRIOR = Path(__file__).parent / "pdg" / "prior.safetensors"
+SPIN_PRIOR = Path(__file__).parent / "spin" / "prior.safetensors"
 _SERVES = {"survey": "magnetic surveys", "stations": "PM2.5 stations"}
 
 
@@ -31,7 +33,7 @@ class Recipe:
     kind: str
     interpolator: str
     default: bool = False
-    history: Callable[[float], float] = a_day  # seconds that an estimate looks back
+    history: Callable[[float], float] = look_back  # seconds that an estimate looks back
     network: str | None = None  # made from a model's settings
     trainer: str | None = None
     prior: Path | None = None  # the weights that ship
@@ -50,16 +52,23 @@ RECIPES = (
         network="pdg.network:from_settings",
         trainer="pdg.fitting:train_model",
         prior=PDG_PRIOR,
-        parts={"mask": "mask", "variogram": "variogram_weight"},
+        parts={
+            "mask": "mask",
+            "variogram": "variogram_weight",
+            "attention": "attention",
+            "embedding": "step_embedding",
+        },
         samples=True,
     ),
     Recipe(
         "spin",
         "stations",
         "spin.method:Spin",
-        history=spin_span,
+        default=True,
+        history=covariance_and_history,
         network="spin.network:from_settings",
         trainer="spin.fitting:train_model",
+        prior=SPIN_PRIOR,
         parts={
             **{name: name for name in ("tcn", "geospatial", "diffusion", "advection", "masking")},
             "inference": "inference_weight",
@@ -69,9 +78,7 @@ RECIPES = (
         covariates=True,
     ),
     Recipe("kriging", "survey", "kriging.survey:SurveyKriging"),
-    Recipe(
-        "kriging", "stations", "kriging.pooled:PooledKriging", default=True, history=pooled_span
-    ),
+    Recipe("kriging", "stations", "kriging.pooled:PooledKriging", history=covariance_and_history),
     Recipe("idw", "survey", "idw:SurveyIdw", has_errors=False),
     Recipe("idw", "stations", "idw:StationIdw", has_errors=False),
 )
@@ -96,6 +103,8 @@ class Method:
     device_name: str = "auto"
     model: "Model | None" = None  # the user's; without one, a network starts from the prior
     path: Path | None = None
+    by_default: bool = False  # the user named neither a method nor a model
+    learning: bool = False  # it is to be trained on the data
 
     @classmethod
     def choose(cls, kind: str, name: str | None, path: Path | None, device: str) -> "Method":
@@ -107,7 +116,7 @@ class Method:
             )
         if path is None:
             usual = next(each for each in recipes.values() if each.default)
-            return cls(recipes[name] if name else usual, device)
+            return cls(recipes[name] if name else usual, device, by_default=name is None)
         from geointerp.methods.modelfile import load_model
 
         model = load_model(path)
@@ -130,8 +139,22 @@ class Method:
         return self.path or self.recipe.prior
 
     @property
-    def untrained(self) -> bool:
-        return bool(self.recipe.network) and self.model is None and self.recipe.prior is None
+    def fitted(self) -> "Model | None":
+        """The user's model, unless that is itself a prior, which belongs to no data."""
+        return self.model if self.model and "held_out" in self.model.training else None
+
+    @property
+    def from_prior(self) -> bool:
+        return self.fitted is None and self.recipe.prior is not None
+
+    @property
+    def start(self) -> str:
+        """What training starts from, in words."""
+        return "the prior" if self.from_prior else "the model given"
+
+    def instead(self, name: str) -> "Method":
+        """Another method for the same kind of data."""
+        return Method.choose(self.recipe.kind, name, None, self.device_name)
 
     @cached_property
     def device(self) -> "torch.device":
@@ -139,15 +162,16 @@ class Method:
 
         return choose_device(self.device_name)
 
+    def preload(self) -> None:
+        """Import the method in the background. That takes a second, which reading can share."""
+        threading.Thread(target=_load, args=(self.recipe.interpolator,)).start()
+
     def neural_network(self) -> Any:
         """With the model's weights, or the prior's, and on the device."""
         from geointerp.methods.modelfile import load_model
 
-        model = self.model or (self.recipe.prior and load_model(self.recipe.prior))
-        if not model or self.recipe.network is None:
-            raise UsageError(
-                f"--method {self.name} needs a model: run fit first, and give its output as --model"
-            )
+        assert self.recipe.network and self.recipe.prior
+        model = self.model or load_model(self.recipe.prior)
         network = _load(self.recipe.network)(model.settings)
         network.load_state_dict(model.weights)
         return network.to(self.device)
@@ -162,10 +186,10 @@ class Method:
         assert self.recipe.trainer
         return _load(self.recipe.trainer)(self, *data)
 
-    def settings_without(self, parts: tuple[str, ...]) -> list[str]:
+    def settings_without(self, parts: tuple[str, ...]) -> dict[str, str]:
         if unknown := set(parts) - set(self.recipe.parts):
             raise UsageError(
                 f"--without takes {', '.join(self.recipe.parts)} for {self.name}, not "
                 f"{', '.join(sorted(unknown))}"
             )
-        return [self.recipe.parts[name] for name in parts]
+        return {name: self.recipe.parts[name] for name in parts}

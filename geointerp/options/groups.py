@@ -110,7 +110,7 @@ class MethodOptions(Group):
 
     method: str | None = choice(
         "|".join(dict.fromkeys(each.name for each in RECIPES)),
-        "Default: pdg for a survey, kriging for stations.",
+        "Default: pdg for a survey, spin for hours or days of PM2.5, and else kriging.",
     )
     model: Path | None = option("FILE", "A model written by fit.", Path, reads=True)
     covariates: tuple[Path, ...] = option(

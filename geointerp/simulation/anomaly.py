@@ -1,6 +1,6 @@
 """The magnetic anomaly over random geology. Distances are in line spacings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -21,11 +21,24 @@ class Anomaly:
     planes: Floats
     width: float
     clearance: float  # from the sensor down to the shallowest sources
+    zoom: float = 1.0  # units of the planes in one line spacing
 
     def at(self, xy: Floats, rise: Floats | float = 0.0) -> Floats:
         """The field at points (n, 2) that lie `rise` above the nominal flight level."""
-        field, upwards = sample_cubic(self.planes, (xy + _MARGIN) / STEP)
-        return np.asarray(field + rise * upwards)
+        field, upwards = sample_cubic(self.planes, (xy * self.zoom + _MARGIN) / STEP)
+        return np.asarray(field + rise * self.zoom * upwards)
+
+    def with_wider_lines(self, factor: float) -> "Anomaly":
+        """The same ground, measured in spacings that are `factor` times as wide."""
+        return Anomaly(
+            self.planes, self.width / factor, self.clearance / factor, self.zoom * factor
+        )
+
+    def vertical_gradient(self) -> "Anomaly":
+        """What a gradiometer reads. It fades with height over about the clearance."""
+        gradient = -self.planes[1] / self.planes[1].std()
+        fading = -gradient / (self.clearance * self.zoom)
+        return replace(self, planes=np.stack([gradient, fading]))
 
 
 def simulate_anomaly(rng: Generator, width: float) -> Anomaly:

@@ -11,14 +11,17 @@ from geointerp.core.arrays import Floats
 _CELLS = 64
 _DEGREES = (0.05, 0.04)  # a cell's width and height, about 4.4 km each at this latitude
 _CORNER = (-5.0, 37.0)
-_KILOMETRES = 4.4
+KILOMETRES = 4.4
 _LIFETIME = 9.0  # hours
 
 
 class Plumes:
-    """`truth` is (hours, rows, columns) in µg/m³, with rows from south to north."""
+    """`truth` is (hours, rows, columns) in µg/m³, with rows from south to north.
 
-    def __init__(self, seed: int = 0, hours: int = 720, stations: int = 40) -> None:
+    `fires` of the sources flare up now and then, to many times a town's strength.
+    """
+
+    def __init__(self, seed: int = 0, hours: int = 720, stations: int = 40, fires: int = 0) -> None:
         rng = np.random.default_rng(seed)
         self.times = pd.date_range("2024-01-08", periods=hours, freq="h", tz="UTC")
         self.lon, self.lat = (
@@ -32,6 +35,8 @@ class Plumes:
         self.emissions = sources.sum(axis=0)
         self.wind = 3.0 * _wander(rng, hours, 2, 14)  # m/s
         activity = np.exp(0.8 * _wander(rng, hours, 22, 5))
+        if fires:
+            activity[:, :fires] = np.exp(2 * _wander(rng, hours, fires, 20)).clip(0, 60)
         self.truth = (
             self._disperse(sources, activity)
             + 8 * np.exp(0.4 * _wander(rng, hours, 1, 40))[..., None]
@@ -47,7 +52,7 @@ class Plumes:
         ky, kx = 2 * np.pi * np.fft.fftfreq(size)[:, None], 2 * np.pi * np.fft.rfftfreq(size)
         spectra = np.fft.rfft2(sources, (size, size))
         state, frames = np.zeros_like(spectra[0]), []
-        for (east, north), strengths in zip(self.wind * 3.6 / _KILOMETRES, activity, strict=True):
+        for (east, north), strengths in zip(self.wind * 3.6 / KILOMETRES, activity, strict=True):
             change = np.exp(
                 (-1j * (kx * east + ky * north) - 0.5 * (kx**2 + ky**2) - 1 / _LIFETIME) / 2
             )

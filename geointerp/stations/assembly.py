@@ -20,7 +20,7 @@ from geointerp.stations.model import Instruments, Network
 from geointerp.stations.revisions import latest_revisions
 from geointerp.stations.steps import long_means, time_steps
 
-MOST_SITES = 5000
+MOST_SITES = 30_000
 _MOST_VALUES = 300_000_000
 _CELLS_AT_ONCE = 20_000_000  # each takes 24 bytes while its mean is found
 _FEWEST_TO_JUDGE = 6  # sites, before one can be a stray
@@ -92,13 +92,13 @@ def assemble(
         step,
         wind_to_grid(measured, covariates, xy, crs),
         low_cost=low_cost if low_cost.any() else None,
+        names=tuple(covariates),
     )
     names = dict(zip(instruments.site, instruments.station, strict=True))
     return Network(
         series,
         instruments,
         tuple(names.values()),
-        tuple(covariates),
         crs,
         transform(sites[~stray], source, crs),
         rows_read,

@@ -51,7 +51,6 @@ class Network:
     series: Series  # one value for each site and step
     instruments: Instruments
     names: tuple[str, ...]  # of the sites
-    covariates: tuple[str, ...]
     crs: CRS | None
     extent: Floats  # positions that a default map covers
     rows_read: int
@@ -59,6 +58,10 @@ class Network:
     pollutant: Pollutant
     rasters: RasterSampler | None = None
     means_of: str | None = None  # month, year or UNDATED, each then held as one daily step
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        return self.series.names
 
     @property
     def newest(self) -> float:

@@ -15,7 +15,7 @@ from geointerp.core.clock import DAY, HOUR, iso
 from geointerp.errors import NoDataError
 from geointerp.stations.model import CELLS_AT_ONCE
 from geointerp.stations.screening import Screened
-from geointerp.stations.windows import Around, earlier, other_sites, previous, trailing_sum
+from geointerp.stations.windows import Around, Crowds, earlier, other_sites, previous, trailing_sum
 
 log = logging.getLogger(__name__)
 
@@ -73,14 +73,14 @@ def attendance(screened: Screened, rows: Ints) -> Iterator[Attendance]:
     """For each of `rows`, which are in order."""
     xy = screened.network.series.xy
     others = other_sites(xy, np.arange(len(xy)), np.ones(len(xy), bool), LONGEST_REACH)
-    together = np.array([np.hypot(*(xy - site).T) < _SHARED_GROUND for site in xy], np.float32)
+    together = Crowds(xy, _SHARED_GROUND)
     block = rows // max(CELLS_AT_ONCE // len(xy), 1)
     for number in np.unique(block):
         yield from _attendance(screened, rows[block == number], others, together)
 
 
 def _attendance(
-    screened: Screened, rows: Ints, others: tuple[Floats, Ints], together: Floats
+    screened: Screened, rows: Ints, others: tuple[Floats, Ints], together: Crowds
 ) -> Iterator[Attendance]:
     series = screened.network.series
     past = slice(np.searchsorted(series.time, series.time[rows[0]] - MEMORY), rows[-1] + 1)
@@ -100,7 +100,7 @@ def _attendance(
     # A sensor that is screened out now was probably wrong just before.
     unspoken = (silent & usual & too_far) | (dirtier & ~heard[own])
 
-    ground = expected / np.maximum(expected @ together, 1)
+    ground = expected / np.maximum(together.sums(expected), 1)
     lost = (ground * unspoken).sum(axis=1) / np.maximum(ground.sum(axis=1), 1e-9)
     for n, row in enumerate(rows):
         total = float(expected[n].sum())

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geointerp.core.arrays import Floats, Ints, Mask, Neighbours
+from geointerp.core.arrays import Floats, Ints, Mask, Neighbours, group_cells
 
 _CANDIDATES = 64  # sites that are searched for those that report
+_SQUARE_RADII, _SITES_AT_ONCE = 4, 256
 
 
 def trailing_sum(values: Floats | Mask, time: Floats, span: float) -> Floats:
@@ -46,6 +47,29 @@ def other_sites(xy: Floats, sites: Ints, among: Mask, farthest: float) -> tuple[
     distance[(index == sites[:, None]) | (distance > farthest)] = np.inf
     order = np.argsort(distance, axis=1, kind="stable")
     return np.take_along_axis(distance, order, 1), np.take_along_axis(index, order, 1)
+
+
+class Crowds:
+    """Sums over the sites within `radius` metres of each site, a square of ground at a time."""
+
+    def __init__(self, xy: Floats, radius: float) -> None:
+        self._xy, self._radius = xy, radius
+        order, starts = group_cells((xy // (_SQUARE_RADII * radius)).astype(np.int64))
+        self._squares = np.split(order, starts[1:])
+
+    def sums(self, values: Floats) -> Floats:
+        """(t, n) from values (t, n)."""
+        sums = np.empty_like(values)
+        x, y = (each.astype(np.float32) for each in (self._xy - self._xy[0]).T)
+        for square in self._squares:
+            for own in np.array_split(square, 1 + len(square) // _SITES_AT_ONCE):
+                beyond = np.hypot(
+                    *(each - each.clip(each[own].min(), each[own].max()) for each in (x, y))
+                )
+                near = np.flatnonzero(beyond < self._radius)
+                squared = (x[near, None] - x[own]) ** 2 + (y[near, None] - y[own]) ** 2
+                sums[:, own] = values[:, near] @ (squared < self._radius**2).astype(values.dtype)
+        return sums
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,7 @@ def _islands(xy: Floats, size: float) -> Ints:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    column, row = ((each - each.min()) // size for each in xy.T)
+    column, row = (np.floor((each - each.min()) / size) for each in xy.T)
     width = column.max() + 2
     key = row * width + column
     first, last = runs(key)

@@ -1,5 +1,6 @@
 """Line spacing and direction, measured from positions alone and in any row order."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -45,19 +46,25 @@ def measure_pattern(xy: Floats) -> Pattern:
 
 def _measure(xy: Floats, reach: float) -> Pattern | None:
     """Thin the track ever less, until the gaps between lines stand clear of the thinning."""
-    # The odd factors keep regularly spaced readings off the edges of the blocks.
-    size = reach / 4099.3
-    levels = [(size, block_means(xy + 0.377 * size, size)[0])]
-    while size < reach / 16:
-        size *= 2
-        levels.append((size, block_means(levels[-1][1], size)[0]))
     found = None
-    for size, points in reversed(levels):
+    for size, points in _thinnings(xy, reach):
         pattern = _look_sideways(points)
         found = pattern or found
         if pattern and pattern.spacing > 4 * size:
             break
     return found
+
+
+def _thinnings(xy: Floats, reach: float) -> Iterator[tuple[float, Floats]]:
+    """Means in squares of ever smaller size. The smallest cost most, and are seldom needed."""
+    # The odd factors keep regularly spaced readings off the edges of the squares.
+    finest = reach / 4099.3
+    shifted = xy + 0.377 * finest
+    for doublings in (range(2, 10), range(2)):
+        levels, points = [], shifted
+        for size in finest * 2.0 ** np.array(doublings):
+            levels.append((size, points := block_means(points, size)[0]))
+        yield from reversed(levels)
 
 
 def _look_sideways(points: Floats) -> Pattern | None:

@@ -1,6 +1,7 @@
 """Opening a run's data, and choosing the workflow for its kind."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from geointerp.errors import InputError, UsageError
@@ -16,6 +17,7 @@ from geointerp.workflows.stations import StationWorkflow
 from geointerp.workflows.survey import SurveyWorkflow
 from geointerp.workflows.workflow import Workflow
 
+_SLOW_TO_READ = 2_000_000  # bytes. A mistake in a smaller file is reported sooner without torch.
 _WORKFLOWS: dict[str, type[Workflow]] = {
     each.kind: each for each in (SurveyWorkflow, StationWorkflow)
 }
@@ -49,4 +51,6 @@ def open_workflow(
     options.require_kind(kind)
     name = options.method.method or (trainable(kind).name if training else None)
     method = Method.choose(kind, name, options.method.model, options.compute.device)
-    return _WORKFLOWS[kind](tables, options, method, result, progress)
+    if sum(path.stat().st_size for path in paths) > _SLOW_TO_READ:
+        method.preload()
+    return _WORKFLOWS[kind](tables, options, replace(method, learning=training), result, progress)

@@ -1,4 +1,4 @@
-"""Loading a network of stations, screened and with its covariates, as every command does."""
+"""Loading a network of stations, and screening it, as every command does."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -12,6 +12,7 @@ from geointerp.core.arrays import Floats, Ints
 from geointerp.core.clock import DAY, HOUR, iso
 from geointerp.core.projection import crs_name
 from geointerp.errors import InputError, NoDataError, UsageError, describe_counts
+from geointerp.methods.contract import WIND
 from geointerp.methods.registry import Method
 from geointerp.options.commands import RunOptions
 from geointerp.options.groups import ReadOptions
@@ -44,7 +45,7 @@ class Loader:
     @property
     def reading(self) -> ReadOptions:
         """A model's pollutant is the default, and no other will do."""
-        reading, model = self.options.reading, self.method.model
+        reading, model = self.options.reading, self.method.fitted
         if model is None or reading.pollutant or reading.value:
             return reading
         return replace(reading, pollutant=model.training.get("pollutant"))
@@ -84,8 +85,7 @@ class Loader:
             if max_age:
                 readiness.check_age(series.time[latest], series.step, max_age)
             rows = np.array([latest]) if rows is None else rows
-        network = self.with_rasters(screened.network, series.time[rows] if request else None)
-        return replace(screened, network=network), rows
+        return screened, rows
 
     def with_rasters(self, network: Network, times: Floats | None = None) -> Network:
         return add_rasters(network, self.options.method.covariates, self.method, self.result, times)
@@ -96,10 +96,8 @@ class Loader:
         period: Callable[[float, float], tuple[float, float]] | None = None,
     ) -> Network:
         """Before screening. `period` gives the times needed, from the newest stamp and the step."""
-        model = self.method.model
-        wanted = (
-            model.settings["covariates"] if model else None if self.method.recipe.covariates else ()
-        )
+        model = self.method.fitted
+        wanted = self._covariates()
         step = model.settings["step"] if model else None
         crs = CRS.from_wkt(model.training["crs"]) if model and model.training["crs"] else None
         starts: list[float] = []  # of the periods that files were cut down to
@@ -117,10 +115,11 @@ class Loader:
         with self.result.timing("read"):
             feeds = read(likely_period if period else None)
             found = sorted({name for feed in feeds for name in feed.covariates})
-            network = assemble(feeds, found if wanted is None else wanted, crs)
+            names = wanted if model and wanted is not None else found
+            network = assemble(feeds, names, crs)
             self._require_fitted_alike(network)
             if step and network.series.step != step:
-                network = assemble(feeds, wanted or (), crs, step)
+                network = assemble(feeds, names, crs, step)
             # Days look back farther than hours do, and the newest rows may have held no readings.
             if period and starts:
                 needed = period(network.newest, network.series.step)
@@ -130,8 +129,17 @@ class Loader:
         _describe(network, self.result)
         return network
 
+    def _covariates(self) -> Sequence[str] | None:
+        """Those to read. None is all that look like weather, which a new model will learn from."""
+        method = self.method
+        if method.fitted:
+            return tuple(method.fitted.settings["covariates"])
+        if not method.recipe.covariates:
+            return ()
+        return None if method.learning else WIND
+
     def _require_fitted_alike(self, network: Network) -> None:
-        if (model := self.method.model) is None:
+        if (model := self.method.fitted) is None:
             return
         step, series = model.settings["step"], network.series
         if network.means_of:

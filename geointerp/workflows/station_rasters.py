@@ -11,7 +11,7 @@ import numpy as np
 from geointerp.core.arrays import Floats, Ints, box_points, evenly, extent
 from geointerp.core.projection import transform
 from geointerp.errors import InputError
-from geointerp.methods.contract import Sampler
+from geointerp.methods.contract import WIND, Sampler
 from geointerp.methods.registry import Method
 from geointerp.stations.covariates import Layer, RasterSampler, neighbouring_pixels
 from geointerp.stations.model import Network
@@ -27,7 +27,10 @@ def add_rasters(
     result: Result,
     times: Floats | None = None,
 ) -> Network:
-    """A new model takes every layer as a covariate; a fitted one takes those that it knows."""
+    """A new model takes every layer as a covariate; a fitted one takes those that it knows.
+
+    The prior knows only the wind.
+    """
     if not paths:
         return network
     if not method.recipe.covariates:
@@ -35,13 +38,18 @@ def add_rasters(
         return network
     with result.timing("read"):
         layers = read_rasters(paths, network, times)
+    if method.from_prior and not method.learning:
+        if unknown := sorted({layer.name for layer in layers} - set(WIND)):
+            log.warning("only a fitted model can use %s; see fit", ", ".join(unknown))
+        if not (layers := [layer for layer in layers if layer.name in WIND]):
+            return network
     series, names = network.series, network.covariates
     region = np.vstack([series.xy, box_points(*extent(network.extent))])
     near = [layer.share(transform(region, network.crs, layer.crs)).any() for layer in layers]
     if elsewhere := {each.name for each in layers} - {each.name for each in compress(layers, near)}:
         log.warning("the raster of %s lies away from the stations", ", ".join(sorted(elsewhere)))
     layers = list(compress(layers, near))
-    if method.model is None:
+    if method.fitted is None:
         names += tuple(sorted({layer.name for layer in layers} - set(names)))
         extra = ((0, 0), (0, 0), (0, len(names) - len(network.covariates)))
         series = replace(
@@ -49,9 +57,8 @@ def add_rasters(
         )
     rasters = RasterSampler(layers, names, network.crs, series.step)
     result.details["covariates"] = list(names)
-    network = replace(
-        network, series=replace(series, sampler=rasters.fading), covariates=names, rasters=rasters
-    )
+    series = replace(series, sampler=rasters.fading, names=names)
+    network = replace(network, series=series, rasters=rasters)
     if times is None:
         report_uncovered(network, series.xy, "the stations", series.time, result)
     return network

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from geointerp.analysis.aggregation import sum_up
-from geointerp.analysis.exceedance import DAY_OF_HOURS, ONE_STEP, chance_above, ingredients
+from geointerp.analysis.exceedance import (
+    DAY_OF_HOURS,
+    ONE_STEP,
+    chance_above,
+    chance_at_step,
+    ingredients,
+)
 from geointerp.core.arrays import Floats, chunks
 from geointerp.mapping.tiles import Tile
 from geointerp.methods.contract import StationInterpolator
@@ -33,7 +39,7 @@ class PredictSteps:
             for layer, name in zip(layers, self.layers, strict=True):
                 if name == CHANCE:
                     assert self.level
-                    layer[:, wanted] = chance_above(self.level, ingredients(estimate))
+                    layer[:, wanted] = chance_at_step(self.level, estimate)
                 else:
                     layer[:, wanted] = getattr(estimate, name)
             layers[:, ~spoken] = np.nan

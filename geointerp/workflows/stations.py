@@ -21,6 +21,7 @@ from geointerp.methods.plan import Plan, TooLittleData
 from geointerp.methods.registry import Method
 from geointerp.options.commands import EvalOptions, MapOptions
 from geointerp.options.groups import STATIONS, PredictOptions, TrainingOptions
+from geointerp.options.summaries import SummaryOptions
 from geointerp.reading.points import Points
 from geointerp.reading.stations import read_feed
 from geointerp.reading.table import Table
@@ -28,6 +29,7 @@ from geointerp.stations.assembly import assemble
 from geointerp.stations.covariates import wind_to_grid
 from geointerp.stations.model import Network
 from geointerp.stations.periods import Request, rows_at
+from geointerp.stations.pollutants import PM25
 from geointerp.stations.readiness import LONGEST_REACH, Attendance, Ground, attendance
 from geointerp.stations.screening import Screened
 from geointerp.stations.steps import UNDATED
@@ -54,6 +56,10 @@ _HIDDEN_READINGS, _HIDDEN_STATIONS = 0.1, 0.3  # shares that eval holds out
 _SEASONS = ("Dec-Feb", "Mar-May", "Jun-Aug", "Sep-Nov")
 
 
+def _prior_suits(network: Network) -> bool:
+    return network.pollutant == PM25 and not network.means_of
+
+
 class StationWorkflow(Workflow):
     kind = STATIONS
     columns = STATION_COLUMNS
@@ -70,7 +76,8 @@ class StationWorkflow(Workflow):
         self._request = request = Request.parse(
             options.prediction.time or "latest", options.reading.timezone, options.summary.per
         )
-        self._screened, rows = self._load(request, options.prediction.max_age)
+        summary = options.summary
+        self._screened, rows = self._load(request, options.prediction.max_age, summary)
         network = self._screened.network
         quantity = Quantity.of(network, options.summary, errors=False)
         if quantity.name != network.pollutant.name:
@@ -87,10 +94,38 @@ class StationWorkflow(Workflow):
             return period_steps(network, rows, request, self.result)
         return single_steps(network, found, request)
 
-    def _load(self, request: Request | None, max_age: str | None = None) -> tuple[Screened, Ints]:
+    def _load(
+        self,
+        request: Request | None,
+        max_age: str | None = None,
+        summary: SummaryOptions | None = None,
+    ) -> tuple[Screened, Ints]:
         screened, rows = self._loader.load(request, max_age)
+        network = screened.network
+        if not self.method.learning:
+            averaged = bool(summary and Quantity.of(network, summary, errors=False).averaged)
+            network = self._settle_method(network, averaged=averaged)
+        network = self._loader.with_rasters(network, network.series.time[rows] if request else None)
         self.left_out = report_screening(screened, rows, self.options.screening, self.result)
-        return screened, rows
+        return replace(screened, network=network), rows
+
+    def _settle_method(self, network: Network, *, averaged: bool) -> Network:
+        """The default gives way to kriging where the prior does not serve.
+
+        Averages are of expected values, and the prior's are kriging's.
+        """
+        method = self.method
+        if method.by_default and (averaged or not _prior_suits(network)):
+            self.method, series = method.instead("kriging"), network.series
+            self.result.details["covariates"] = []
+            series = replace(series, covariates=series.covariates[..., :0], names=())
+            return replace(network, series=series)
+        if method.from_prior and not _prior_suits(network):
+            raise UsageError(
+                f"--method {method.name} needs a model, except for hours or days of {PM25.name}: "
+                "run fit first, and give its output as --model"
+            )
+        return network
 
     def maps(self, steps: list[Step], options: MapOptions, *, errors: bool) -> Iterator[Mapped]:
         network, zone = self._shown, self._request.zone
@@ -106,7 +141,7 @@ class StationWorkflow(Workflow):
     def _footprint(self, network: Network, reach: float | None) -> Footprint:
         """A model remembers its extent, so the grid stays the same as stations come and go."""
         low, high = extent(network.extent)
-        remembered = self.method.model and self.method.model.training["extent"]
+        remembered = self.method.fitted and self.method.fitted.training["extent"]
         if remembered and (remembered[0] <= high).all() and (low <= remembered[1]).all():
             low, high = np.array(remembered)
         width = max(float((high - low).max()), _NARROWEST)
@@ -209,7 +244,8 @@ class StationWorkflow(Workflow):
         subsets["highest tenth"] = value >= np.quantile(value, 0.9)
 
         def estimate(method: Method) -> Floats | None:
-            if method.untrained:
+            asked = options.training.steps or options.training.aod or options.method.covariates
+            if method.from_prior and (asked or not _prior_suits(network)):
                 plan = Plan(options.training.steps, options.compute.seed, progress=self.progress)
                 try:
                     method = replace(
@@ -275,7 +311,7 @@ class StationWorkflow(Workflow):
         self, method: Method, network: Network, options: TrainingOptions, plan: Plan
     ) -> "Model":
         aod = read_aod(options.aod, network) if options.aod else None
-        model, held_out = method.train(plan, network.series, network.covariates, aod)
+        model, held_out = method.train(plan, network.series, aod)
         model.training.update(
             held_out=list(compress(network.names, held_out)),
             crs=network.crs and network.crs.to_wkt(),

@@ -1,6 +1,7 @@
 """Errors on the held-out files: python -m tests.benchmarks.accuracy DATA [PART...]
 
-Parts: surveys, peers (needs GMT), fit, drone, stations, or the name of one station case.
+Parts: surveys, peers (needs GMT), drone, stations or the name of one station case, networks; and
+fit, which adds fitted models to the others.
 """
 
 import sys
@@ -100,42 +101,48 @@ def drone(data, scratch):
         )
 
 
-def stations(data, scratch, cases):
-    head(
-        "Case", "idw", "kriging", "spin", "spin's interval covers", "fit (s)", "Peers, as recorded"
-    )
+def scored(table):
+    return f"{table['error'].abs().mean():.2f} ({100 * table['inside'].mean():.0f} %)"
+
+
+def stations(data, scratch, cases, fitting):
+    head("MAE (interval covers)", "kriging", "spin", "idw", "after fit", "fit (s)", "Peers*")
     for case in cases:
         (train, test), (covariates, aod) = files(data, case), rasters(data, case)
-        start = time.perf_counter()
-        geointerp.fit(train, scratch / f"{case}.safetensors", overwrite=True, **covariates, **aod)
-        seconds = time.perf_counter() - start
-        methods = (
-            {"method": "idw"},
-            {"method": "kriging"},
-            {"model": scratch / f"{case}.safetensors", **covariates},
+        methods, seconds = [{"method": each} for each in ("kriging", "spin")], []
+        if fitting:
+            model, start = scratch / f"{case}.safetensors", time.perf_counter()
+            kept = geointerp.fit(train, model, overwrite=True, **covariates, **aod).details
+            seconds = [f"{time.perf_counter() - start:.0f}, kept step {kept['kept_step']}"]
+            methods += [{"method": "idw"}, {"model": model, **covariates}]
+        tables = (predictions(train, test, scratch, **options) for options in methods)
+        peers = ", ".join(f"{name} {figure}" for name, figure in recorded_peers(data, case).items())
+        row(case, *map(scored, tables), *seconds, peers)
+
+
+def unsplit(data):
+    """Networks that the prior never saw, with `eval`'s three tenths of the stations hidden."""
+    head("MAE (interval covers), three seeds", "kriging", "spin")
+    for name in ("poland", "camp-fire", "california-daily"):
+        runs = [geointerp.eval(data / "networks" / f"{name}.parquet", seed=n).scores for n in range(3)]
+        cells = (
+            ", ".join(f"{each[method]['mae']:.2f} ({100 * each[method]['coverage']:.0f} %)" for each in runs)
+            for method in ("kriging", "spin")
         )
-        tables = [predictions(train, test, scratch, **options) for options in methods]
-        recorded = ", ".join(
-            f"{name} {figure}" for name, figure in recorded_peers(data, case).items()
-        )
-        row(
-            case,
-            *(f"{each['error'].abs().mean():.2f}" for each in tables),
-            f"{100 * tables[2]['inside'].mean():.1f}",
-            f"{seconds:.0f}",
-            recorded,
-        )
+        row(name, *cells)
 
 
 def main(data, *parts):
-    data, parts = Path(data), parts or ("surveys", "peers", "fit", "drone", "stations")
+    data, parts = Path(data), parts or ("surveys", "peers", "fit", "drone", "stations", "networks")
     with tempfile.TemporaryDirectory() as name:
-        if {"surveys", "peers", "fit"} & set(parts):
+        if {"surveys", "peers"} & set(parts):
             surveys(data, Path(name), parts)
         if "drone" in parts:
             drone(data, Path(name))
         if cases := [case for case in NETWORKS if case in parts or "stations" in parts]:
-            stations(data, Path(name), cases)
+            stations(data, Path(name), cases, "fit" in parts)
+        if "networks" in parts:
+            unsplit(data)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import pandas as pd
 import geointerp
 
 SURVEYS = {"osborne": 32754, "scotland": 32630}
-NETWORKS = ("north-china", "north-china-cities", "beijing", "hebei-daily", "georgia-aod")
+NETWORKS = ("north-china", "north-china-cities", "beijing", "hebei-daily", "aqi36", "georgia-aod")
 
 
 def files(data: Path, case: str):

@@ -1,16 +1,13 @@
 import pytest
 
-from geointerp.methods.pdg.network import PdgNetwork
-from geointerp.methods.pdg.settings import PdgSettings
-from geointerp.methods.registry import PDG_PRIOR
+from geointerp.methods.registry import Method, trainable
 
 
 @pytest.fixture
 def prior():
-    pytest.importorskip("safetensors")
-    from geointerp.methods.modelfile import load_model
+    return Method(trainable("survey"), "cpu").neural_network()
 
-    model = load_model(PDG_PRIOR)
-    network = PdgNetwork(PdgSettings(**model.settings))
-    network.load_state_dict(model.weights)
-    return network
+
+@pytest.fixture
+def spin_prior():
+    return Method(trainable("stations"), "cpu").neural_network()

@@ -12,7 +12,6 @@ from geointerp.methods.kriging.pooled import PooledKriging
 from geointerp.methods.kriging.survey import SurveyKriging
 from geointerp.methods.pdg.method import Pdg
 from geointerp.methods.spin.method import Spin
-from scripts.check_devices import untrained_spin
 from tests import fields
 
 TARGETS = fields.scatter(400)
@@ -33,7 +32,7 @@ def survey_method(request, device):
 @pytest.fixture(params=["idw", "kriging", "spin"])
 def station_method(request, device):
     if request.param == "spin":
-        network = untrained_spin(fields.network(), ())
+        network = request.getfixturevalue("spin_prior")
         return lambda series, rows: Spin(series, rows, network, device)
     return lambda series, rows: {"idw": StationIdw, "kriging": PooledKriging}[request.param](
         series, rows, device

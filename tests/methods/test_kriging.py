@@ -119,9 +119,9 @@ def test_one_factorisation_serves_every_pattern_of_gaps(device):
     series, targets = fields.network(hours=12, gaps=0.3), fields.scatter(7, 0, 120e3)
     covariance = StationCovariance(80e3, 4e3)
     xy, value = (torch.as_tensor(each, device=device) for each in (series.xy, series.value))
-    kriging = GappyKriging(xy, value.isfinite(), covariance)
+    kriging = GappyKriging(xy, np.isfinite(series.value), covariance)
     weights, variance = kriging.weights(torch.cdist(xy.new_tensor(targets), xy))
-    mean, left_out = kriging.fill(value[:, None])[:, 0] @ weights.T, kriging.leave_one_out(value)[0]
+    mean, left_out = kriging.fill(value[:, None])[:, 0] @ weights, kriging.leave_one_out(value)[0]
     for hour, row in enumerate(series.value):
         seen = np.flatnonzero(np.isfinite(row))
 

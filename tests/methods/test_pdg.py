@@ -6,10 +6,11 @@ import pytest
 import torch
 
 from geointerp.methods.contract import Readings
+from geointerp.methods.frame import Blocks
 from geointerp.methods.kriging.survey import SurveyKriging
 from geointerp.methods.pdg import diffusion
 from geointerp.methods.pdg.examples import simulate_example
-from geointerp.methods.pdg.loss import batch_loss
+from geointerp.methods.pdg.loss import Batch
 from geointerp.methods.pdg.method import Pdg
 from geointerp.methods.pdg.network import PdgNetwork
 from geointerp.methods.pdg.scoring import error_ratio
@@ -23,12 +24,12 @@ def test_forward_process_and_its_inverse():
     noisy = diffusion.add_noise(clean, noise, 0.36)
     assert float(noisy) == pytest.approx(0.6 * 2 - 0.8)
     assert float(diffusion.implied_noise(noisy, clean, 0.36)) == pytest.approx(-1)
-    assert [diffusion.signal_share(step, 50) for step in (0, 25, 50)] == pytest.approx([1, 0.5, 0])
+    assert diffusion.signal_share(np.array([0, 25, 50]), 50) == pytest.approx([1, 0.5, 0])
 
 
 def test_step_embedding():
     angles = [2, 200, 20_000]
-    assert diffusion.step_embedding(2, 6).tolist() == pytest.approx(
+    assert diffusion.step_embedding(torch.tensor([2]), 6)[0].tolist() == pytest.approx(
         [*map(math.sin, angles), *map(math.cos, angles)], abs=1e-6
     )
 
@@ -49,23 +50,61 @@ def test_attention_gives_a_masked_reading_no_weight():
     assert float(attended) == pytest.approx(0.75 * math.log(3), rel=1e-4)
 
 
-def test_variogram_loss():
-    # True half squared differences: 2, 2 down and 0.5, 0.5 across. Predicted: all 0.
-    true = torch.tensor([[0.0, 1.0], [2.0, 3.0]])
-    assert float(diffusion.variogram_loss(torch.zeros(2, 2), true)) == pytest.approx(
-        (4 + 4 + 0.25 + 0.25) / 4
-    )
-    assert float(diffusion.variogram_loss(true + 5, true)) == 0
+def test_the_variogram_loss_takes_as_many_neighbours_as_the_step():
+    # A ramp down the rows: half squared differences of 0.5 one row off, and 0 along the row.
+    true, flat = torch.arange(9.0)[None, :, None].expand(1, 9, 9), torch.zeros(1, 9, 9)
+
+    def loss(predicted, step, true=true):
+        return float(diffusion.variogram_loss(predicted, true, torch.tensor([step]), flat + 0.25))
+
+    assert loss(flat, 4) == pytest.approx((2 * 0.5**2 / 4) / (0.25 + 0.25) ** 2)
+    assert loss(flat, 8) == pytest.approx((6 * 0.5**2 / 8) / (0.375 + 0.25) ** 2)
+    assert loss(true + 5, 49) == 0
+    one_line = torch.where(true == 4, true, torch.nan)
+    assert loss(flat, 49, one_line) == 0
 
 
-def test_the_mask_and_the_variogram_loss_can_be_switched_off(prior, device):
-    examples = [simulate_example((5, 1))]
+def test_the_reverse_steps_keep_the_variance_of_a_normal_distribution():
+    def exact(noisy, step):
+        share = float(diffusion.signal_share(step, 50))
+        return noisy * 0.25 * math.sqrt(share) / (0.25 * share + 1 - share)
+
+    assert float(diffusion.reverse(exact, torch.ones(1), 50, 20)) == pytest.approx(0.5, rel=0.02)
+
+
+def test_each_part_of_the_diffusion_can_be_switched_off(prior, device):
+    examples, settings = [simulate_example((5, 1))], prior.settings
 
     def loss(**changes):
-        prior.settings = replace(PdgSettings(), **changes)
-        return batch_loss(prior.to(device), examples, np.random.default_rng(0), half=False).item()
+        prior.settings = replace(settings, **changes)
+        batch = Batch(prior.to(device), examples, np.random.default_rng(0), half=False)
+        return batch.diffusion_loss().item()
 
-    assert loss(variogram_weight=0) < loss() != loss(mask=False)
+    assert loss(variogram_weight=0) < loss()
+    assert all(loss(**{part: False}) != loss() for part in ("mask", "attention", "step_embedding"))
+
+
+def test_the_diffusion_learns_from_every_example_even_if_known_on_lines_only(prior, device):
+    whole, lines = (simulate_example((5, number)) for number in (1, 2))
+    on_lines = np.where(np.arange(80)[:, None] % 10 == 0, lines.residual, np.nan)
+
+    def gradient(scale):
+        prior.zero_grad()
+        examples = [whole, replace(lines, residual=scale * on_lines)]
+        batch = Batch(prior.to(device), examples, np.random.default_rng(0), half=False)
+        batch.diffusion_loss().backward()
+        return prior.denoiser.out.weight.grad.clone()
+
+    usual, rougher = gradient(1), gradient(3)
+    assert usual.isfinite().all() and (rougher - usual).norm() > 0.01 * usual.norm()
+
+
+def test_the_blocks_keep_the_detail_along_the_line():
+    x = np.arange(0.005, 0.4, 0.01)
+    value = np.where(x < 0.2, 5 * x, (-1.0) ** np.arange(40))
+    fullness, tilt, scatter = Blocks.average(np.column_stack([x, 0 * x]), value).within
+    assert fullness == pytest.approx([1, 1], abs=0.01)
+    assert [tilt[0], scatter[0], scatter[1]] == pytest.approx([1, 0, 1.05], abs=0.01)
 
 
 def test_a_new_network_is_its_anchor_and_the_prior_beats_it(prior, device):

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 import torch
 
-from geointerp.methods.contract import Series
+from geointerp.methods.contract import WIND, Series
+from geointerp.methods.kriging.pooled import PooledKriging
 from geointerp.methods.spin import graphs
-from geointerp.methods.spin.fitting import fit_spin, measure_settings
+from geointerp.methods.spin.fitting import fit_spin, fitted_settings
 from geointerp.methods.spin.loss import Aod, draw_mask, gradient_loss
 from geointerp.methods.spin.method import Spin
 from geointerp.methods.spin.network import LOOK_BACK, Tcn
-from geointerp.methods.spin.settings import WIND
 from geointerp.methods.training import Monitor, Schedule
 from scripts import check_devices
 from tests import fields
@@ -65,11 +65,35 @@ def test_masks_change_and_hide_whole_clusters():
     assert sum(np.bincount(hidden // 5).max() == 5 for _, hidden in masks) > 5
 
 
-def fitted(series, device, steps, names=(), aod=None, monitor=None, **changes):
-    settings = replace(measure_settings(series, names, device), **changes)
-    return fit_spin(
-        series, settings, aod, Schedule(steps, 8e-3, checks=3), device, monitor or Monitor()
+def fitted(series, device, steps, aod=None, monitor=None, **changes):
+    prior = check_devices.prior("stations", device)
+    network = prior.with_settings(replace(fitted_settings(prior.settings, series), **changes))
+    schedule = Schedule(steps, 8e-3, checks=3)
+    return network, *fit_spin(network, series, aod, schedule, monitor or Monitor())
+
+
+def test_fit_starts_as_the_prior_whatever_covariates_it_adds(spin_prior, device):
+    series, places = puffs(0, hours=30), fields.scatter(20, 0, 120e3)
+    grown = spin_prior.with_settings(fitted_settings(spin_prior.settings, series))
+    before, after = (
+        Spin(series, np.arange(30), each, device).predict(places).mean
+        for each in (spin_prior, grown)
     )
+    assert grown.settings.covariates == WIND
+    np.testing.assert_allclose(after, before, atol=1e-3)
+
+
+def test_the_prior_discounts_a_noisy_station_and_serves_from_the_first_hour(spin_prior, device):
+    series, places = fields.network(count=40, hours=200), fields.scatter(300, 0, 120e3)
+    series.value[:, :4] *= np.random.default_rng(0).lognormal(0, 0.6, (200, 4))
+
+    def misses(rows):
+        methods = Spin(series, rows, spin_prior, device), PooledKriging(series, rows, device)
+        truth = fields.smog(places, rows)
+        return [np.abs(each.predict(places).mean - truth).mean() for each in methods]
+
+    (spin, kriging), (first, first_kriged) = misses(np.arange(100, 200)), misses(np.arange(1))
+    assert spin < 0.9 * kriging and first < 1.1 * first_kriged
 
 
 def test_fully_clouded_aod_changes_nothing_and_clear_aod_does(device):
@@ -104,12 +128,17 @@ def puffs(seed, hours=500):
         5 * np.stack([np.cos(angle), np.sin(angle)], -1)[:, None], (hours, 40, 2)
     ).copy()
     return Series(
-        xy, 10 + 100 * plume.sum(axis=1), fields.START + 3600.0 * np.arange(hours), 3600.0, wind
+        xy,
+        10 + 100 * plume.sum(axis=1),
+        fields.START + 3600.0 * np.arange(hours),
+        3600.0,
+        wind,
+        names=WIND,
     )
 
 
 def test_a_plume_goes_downwind_at_stations_that_the_model_never_saw(device):
-    network, history, _ = fitted(puffs(0), device, 150, WIND)
+    network, history, _ = fitted(puffs(0), device, 150)
     assert history.scores[history.best_step] < 0.95 * history.scores[0]
     other = puffs(1, hours=2)
     other.xy[0], other.value[:] = 60e3, 10
@@ -154,7 +183,7 @@ def test_the_interval_is_calibrated_on_held_out_stations(device):
     series = fields.network(hours=200)
     series.value[:] += np.random.default_rng(2).standard_t(2, series.value.shape) * 4
     shown, rows = series.select(np.arange(18)), np.arange(200)
-    network = fitted(shown, device, 2, miss=0.05)[0]  # which starts far too narrow
+    network = fitted(shown, device, 2, level=15.0, miss=0.05)[0]  # which starts far too narrow
     lower, upper = Spin(shown, rows, network, device).predict(series.xy[18:]).interval()
     truth = series.value[:, 18:]
     assert 0.8 < ((lower < truth) & (truth < upper))[np.isfinite(truth)].mean() < 0.98

@@ -13,6 +13,11 @@ from geointerp.methods.frame import Blocks
 from geointerp.methods.kriging.system import System
 
 _WINDOW_POINTS = 80
+_LOWEST = -0.35  # a point is kept this share of twice the depth from the sources
+# Rounding to single precision stays near a hundredth of kriging's own error unless the sources are
+# deeper than this, and the nugget is under this share of the depth.
+_SHALLOW, _NOISY = 0.45, 2e-3
+_JITTER = {torch.float32: 1e-8, torch.float64: 1e-12}  # of the sill; it outweighs the rounding
 
 
 @dataclass(frozen=True)
@@ -31,46 +36,57 @@ class Covariance:
     strike: float = 0.0  # radians anticlockwise from the lines
     lift: float = 0.0  # how far, from 0 to 1, the readings' recorded heights are believed
 
-    def between(self, a: Tensor, b: Tensor, sill: Tensor) -> Tensor:
-        """Sill less variogram, (batch, m, k), for points (batch, m, d) and (batch, k, d).
+    def between(self, a: Tensor, b: Tensor) -> Tensor:
+        """The variogram, (batch, m, k), between points (batch, m, d) and (batch, k, d).
 
         A third coordinate is height above the drape. The variogram then takes its harmonic form:
         with z = 1 + (both heights) / 2 depth, s = sqrt(z^2 + (r / 2 depth)^2), and it is
-        s + (roughness - z) log(z + s).
+        s + (roughness - z) log(z + s). It is worked out from s - 1 and z - 1, with no difference of
+        nearly equal numbers, so single precision serves as well as it can.
         """
         root, scale = math.sqrt(self.stretch), 2 * self.depth
         metric = a.new_tensor(rotate(np.eye(2), -self.strike) * [1 / root, root] / scale)
-        a_z, b_z = ((each[..., 2:] / scale).clamp_min(-0.35) + 0.5 for each in (a, b))
-        a_level, b_level = (
-            each if each.shape[-1] else a.new_full((1, 1, 1), 0.5) for each in (a_z, b_z)
-        )
-        # One product gives s^2, which is exact enough in float64 near the origin.
-        u = torch.cat([a[..., :2] @ metric, a_level.expand(*a.shape[:2], 1)], -1)
-        v = torch.cat([b[..., :2] @ metric, -b_level.expand(*b.shape[:2], 1)], -1)
-        left = torch.cat([u, u.square().sum(-1, True), torch.ones_like(u[..., :1])], -1)
-        right = torch.cat([-2 * v, torch.ones_like(v[..., :1]), v.square().sum(-1, True)], -1)
-        squared, z = left @ right.mT, a_level + b_level.mT
-        spare = squared.rsqrt()  # twice as fast as sqrt
-        s = squared.mul_(spare)
-        shape = s.addcmul_(torch.add(s, z - 1, out=spare).log1p_(), self.roughness - z)
-        origin, one = (
-            each + (self.roughness - 1) * math.log1p(each) for each in (1, math.hypot(1, 1 / scale))
-        )
-        return torch.sub(sill + origin / (one - origin), shape, alpha=1 / (one - origin), out=shape)
+        u, v = (metric.T @ each[..., :2].mT for each in (a, b))
+        squared = u[:, 0, :, None] - v[:, 0, None]
+        spare = u[:, 1, :, None] - v[:, 1, None]
+        squared.square_().addcmul_(spare, spare)
+        a_up, b_up = ((each[..., 2:] / scale).clamp_min(_LOWEST) for each in (a, b))
+        raised = None
+        if a_up.shape[-1] or b_up.shape[-1]:
+            raised = a_up.sum(-1, True) + b_up.sum(-1, True).mT
+            squared.addcmul_(raised, raised + 2)
+        # rsqrt and a division are quicker than sqrt.
+        s = torch.add(squared, 1, out=spare).rsqrt_().reciprocal_()
+        excess = squared.div_(s.add_(1))
+        logarithm = torch.mul(excess, 0.5, out=spare)
+        if raised is not None:
+            logarithm.add_(raised, alpha=0.5)
+        shape = excess.add_(logarithm.log1p_(), alpha=self.roughness - 1)
+        if raised is not None:
+            shape.addcmul_(raised, logarithm.add_(math.log(2)), value=-1)
+        one = math.hypot(1, 1 / scale) - 1
+        return shape.mul_(1 / (one + (self.roughness - 1) * math.log1p(one / 2)))
+
+    @property
+    def precision(self) -> torch.dtype:
+        """What the variogram needs. Only a very smooth field needs double precision."""
+        rough = self.depth < _SHALLOW or self.nugget > _NOISY * self.depth
+        return torch.float32 if rough else torch.float64
 
     def variogram(self, distance: Tensor) -> Tensor:
         """At distances (n,) along the lines, without the nugget."""
         points = torch.stack([distance, torch.zeros_like(distance)], -1)[None]
-        return -self.between(points.new_zeros(1, 1, 2), points, points.new_zeros(())).flatten()
+        return self.between(points.new_zeros(1, 1, 2), points).flatten()
 
     def system(self, xy: Tensor, values: Tensor) -> tuple[System, Tensor]:
         """The equations of each point set, and the sill (batch, 1, 1) that they assume.
 
         Ordinary kriging is the same for any sill that makes the matrix positive definite.
         """
-        sill = 100 + 100 * (xy - xy[:, :1]).square().amax((1, 2), keepdim=True)
-        matrix = self.between(xy, xy, sill)
-        matrix.diagonal(dim1=-2, dim2=-1).add_(self.nugget + 1e-12 * sill[:, 0])
+        sill = 100 + 100 * (xy - xy[:, :1]).square().amax((1, 2), keepdim=True).double()
+        matrix = self.between(xy, xy).double()
+        torch.sub(sill, matrix, out=matrix)
+        matrix.diagonal(dim1=-2, dim2=-1).add_(self.nugget + _JITTER[xy.dtype] * sill[:, 0])
         return System(matrix, values), sill
 
 

@@ -30,10 +30,13 @@ class System:
         misfit = self._freedom * (self.variance + 1e-12).log()
         return (misfit + spread + self._precision.log()).squeeze(-1)
 
-    def mean(self, cross: Tensor) -> Tensor:
-        """Estimates (b, m), from the covariances (b, m, k) of targets with points."""
+    def mean(self, variogram: Tensor) -> Tensor:
+        """Estimates (b, m), from the variogram (b, m, k) between targets and points.
+
+        The points' coefficients sum to zero, so the sill drops out.
+        """
         dual = torch.linalg.solve_triangular(self._factor.mT, self._residual[..., None], upper=True)
-        estimates: Tensor = self._level + (dual.mT @ cross.mT).squeeze(1)
+        estimates: Tensor = self._level - (dual.to(variogram).mT @ variogram.mT).squeeze(1)
         return estimates
 
     def error(self, cross: Tensor, own: Tensor) -> Tensor:

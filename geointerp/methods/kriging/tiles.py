@@ -7,18 +7,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from geointerp.core.arrays import Floats, Ints, chunks, group_cells
-from geointerp.methods.devices import BatchSize, within_memory
+from geointerp.core.arrays import Floats, Ints, chunks, evenly, group_cells
+from geointerp.methods.devices import BatchSize, upload, within_memory
 from geointerp.methods.frame import Blocks
 from geointerp.methods.kriging.covariance import Covariance
-from geointerp.methods.threads import map_pieces
+from geointerp.methods.threads import lanes, map_pieces
 
 # All in line spacings.
 _TILE = 3.0
 _OVERLAP = 0.8
 _REACH = 2.8  # a tile uses every block this close to its centre
-_SIZES = (128, 160, 208, 288, 416, 640)  # blocks per tile, rounded up for batching
-_BATCH_ELEMENTS = BatchSize(cpu=1_600_000, gpu=100_000_000)
+# Blocks per tile, rounded up for batching. Factorising is twice as slow at a power of two.
+_SIZES = (132, 160, 208, 288, 416, 648)
+_LEAST_BAND = 100_000  # targets
+_BATCH_ELEMENTS = BatchSize(cpu=600_000, gpu=100_000_000)
 
 
 class Kriged(NamedTuple):
@@ -36,36 +38,63 @@ def krige(
 
     Errors double the cost, and are NaN if they are not asked for.
     """
-    points = (
-        np.column_stack([blocks.xy, covariance.lift * blocks.rise])
-        if covariance.lift
-        else blocks.xy
-    )
+    points = blocks.xy
+    if covariance.lift:
+        points = np.column_stack([points, covariance.lift * blocks.rise])
+    # Bands that a core takes from start to end. Only the tiles on their borders are solved twice.
+    count = min(lanes(device), 1 + len(targets) // _LEAST_BAND)
+    borders = np.quantile(evenly(targets[:, 1], 1000), np.arange(1, count) / count)
+    band = np.searchsorted(borders // _TILE * _TILE, targets[:, 1])
+    results = np.empty((3, len(targets)))
+
+    def fill(number: int) -> None:
+        if len(own := np.flatnonzero(band == number)):
+            found = _krige_band(blocks, points, covariance, targets.take(own, 0), device, errors)
+            for row, values in zip(results, found, strict=True):
+                row[own] = values
+
+    map_pieces(fill, range(count), device)
+    return Kriged(*results)
+
+
+def _krige_band(
+    blocks: Blocks,
+    points: Floats,
+    covariance: Covariance,
+    targets: Floats,
+    device: torch.device,
+    errors: bool,
+) -> list[Floats | float]:
     target, tile, weight = _memberships(targets[:, :2])
     order, starts = group_cells(tile)
     target, weight = target[order], weight[order]
     centres = (tile[order[starts]] + 0.5) * _TILE
     counts = np.diff(starts, append=len(order))
-    results = np.full((3, len(target)), np.nan)
+    targets = targets.take(target, 0)
+    mean, error, variance = np.empty(len(target)), np.empty(len(target)), np.empty(len(centres))
 
     def solve(piece: tuple[Ints, Ints]) -> None:
         batch, index = piece
-        centre = np.pad(centres[batch, None], ((0, 0), (0, 0), (0, 1)))
-        xy = torch.as_tensor(points[index] - centre[..., : points.shape[1]], device=device)
-        system, sill = covariance.system(xy, torch.as_tensor(blocks.value[index], device=device))
+        centre = np.zeros((len(batch), 1, 3))
+        centre[:, 0, :2] = centres[batch]
+
+        def local(places: Floats) -> Tensor:
+            return upload(places - centre[..., : places.shape[2]], device, covariance.precision)
+
+        xy = local(points.take(index, 0))
+        system, sill = covariance.system(xy, upload(blocks.value[index], device, torch.float64))
         # Short tiles repeat their last target, which is then simply written twice.
         slots = starts[batch, None] + np.minimum(
             np.arange(counts[batch].max()), counts[batch, None] - 1
         )
+        variance[batch] = system.variance[:, 0].cpu().numpy()
         for part in np.array_split(slots, 1 + slots.shape[1] // 2048, axis=1):
-            places = xy.new_tensor(
-                targets.take(target[part], axis=0) - centre[..., : targets.shape[1]]
-            )
-            cross = covariance.between(places, xy, sill)
-            results[0, part] = system.mean(cross).cpu().numpy()
-            results[2, part] = system.variance.cpu().numpy()
+            places = local(targets.take(part, 0))
+            variogram = covariance.between(places, xy)
+            mean[part] = system.mean(variogram).cpu().numpy()
             if errors:
-                results[1, part] = system.error(cross, _own(covariance, places, sill)).cpu().numpy()
+                own = _own(covariance, places, sill)
+                error[part] = system.error(sill - variogram, own).cpu().numpy()
 
     def solve_all(share: float) -> None:
         elements = int(share * _BATCH_ELEMENTS.on(device))
@@ -73,17 +102,17 @@ def krige(
             map_pieces(solve, _batches(blocks, centres, counts, group, elements), device)
 
     within_memory(solve_all)
-    return Kriged(
-        *np.array([np.bincount(target, weight * row, len(targets)) for row in results], float)
-    )
+
+    def blended(values: Floats) -> Floats:
+        return np.asarray(np.bincount(target, weight * values), float)
+
+    return [blended(mean), blended(error) if errors else np.nan, blended(variance.repeat(counts))]
 
 
 def _own(covariance: Covariance, places: Tensor, sill: Tensor) -> Tensor:
     """Each target's covariance with itself, which depends on its height."""
     single = places.flatten(0, 1)[:, None]
-    return sill[:, 0] + covariance.between(single, single, sill.new_zeros(())).view(
-        places.shape[:2]
-    )
+    return sill[:, 0] - covariance.between(single, single).view(places.shape[:2])
 
 
 def _memberships(targets: Floats) -> tuple[Ints, Ints, Floats]:

@@ -32,7 +32,13 @@ class Anchor:
     amplitude: Floats  # that of the tiles around each node
     covered: Mask
     readings: Floats  # (n, 3): column and row in the window, and value
+    detail: Floats  # (n, 3): what each of those block means leaves out; see `Within`
     covariance: Covariance
+
+    def inside(self) -> Mask:
+        """Which readings have the nodes around them in the window."""
+        (rows, columns), (x, y, _) = self.mean.shape, self.readings.T
+        return np.asarray((x > 1) & (x < columns - 2) & (y > 1) & (y < rows - 2))
 
 
 def crop(anchor: Anchor, low: Ints, high: Ints) -> Anchor:
@@ -62,4 +68,5 @@ def lay_anchor(
     places = to_nodes(blocks.xy) - corner
     near = ((places > -COVER) & (places < np.add(wanted.shape[::-1], COVER))).all(axis=1)
     readings = np.column_stack([places[near], blocks.value[near]])
-    return Anchor(planes[0], planes[1], planes[2], covered, readings, covariance)
+    detail = np.column_stack([each[near] for each in blocks.within])
+    return Anchor(planes[0], planes[1], planes[2], covered, readings, detail, covariance)

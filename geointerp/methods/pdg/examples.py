@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from geointerp.core.arrays import Floats
+from geointerp.core.threads import usable_cores
 from geointerp.methods.frame import Blocks
 from geointerp.methods.kriging.covariance import fit_covariance
 from geointerp.methods.pdg.anchor import NODE, Anchor, from_nodes, lay_anchor
@@ -13,6 +14,11 @@ from geointerp.simulation.anomaly import simulate_anomaly
 from geointerp.simulation.flights import Faults, simulate_flight
 
 SIDE = 80  # nodes
+# Some ground is drawn finer than the blocks, so that its lines hold detail that they lose.
+_ZOOMED, _ZOOMS = 0.3, (1.3, 1.6, 2.0)
+_GRADIOMETERS = 0.05
+_LEAST_FOR_A_PROCESS = 60  # examples; starting one takes as long as thirty
+_IDLE_SECONDS = 10  # so that no worker outlives a run that was killed
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class Example:
             error=old.error[view],
             covered=old.covered[view],
             readings=np.where(flips, [SIDE - 1, SIDE - 1, 0] - old.readings, old.readings),
+            detail=old.detail * np.array([1, -sign if left_right else sign, 1], np.float32),
         )
         return Example(anchor, sign * self.residual[view], sign * self.scatter[view])
 
@@ -39,7 +46,10 @@ class Example:
 def simulate_example(seed: tuple[int, ...]) -> Example:
     """A simulated flight over simulated geology, kriged just as a real survey is."""
     rng, device = np.random.default_rng(seed), torch.device("cpu")
-    anomaly = simulate_anomaly(rng, SIDE * NODE)
+    zoom = float(rng.choice(_ZOOMS)) if rng.random() < _ZOOMED else 1.0
+    anomaly = simulate_anomaly(rng, SIDE * NODE * zoom).with_wider_lines(zoom)
+    if rng.random() < _GRADIOMETERS:
+        anomaly = anomaly.vertical_gradient()
     faults = Faults.draw(rng, anomaly)
     blocks = Blocks.average(*simulate_flight(rng, anomaly, faults))
     covariance = fit_covariance(blocks, device, anisotropic=False, windows=4)
@@ -53,9 +63,28 @@ def simulate_example(seed: tuple[int, ...]) -> Example:
 
 def compact(anchor: Anchor, residual: Floats, scatter: Floats) -> Example:
     """An example in single precision, so that tens of thousands fit in memory."""
-    mean, error, readings, residual, scatter = (
+    mean, error, readings, detail, residual, scatter = (
         each.astype(np.float32)
-        for each in (anchor.mean, anchor.error, anchor.readings, residual, scatter)
+        for each in (anchor.mean, anchor.error, anchor.readings, anchor.detail, residual, scatter)
     )
-    anchor = replace(anchor, mean=mean, error=error, amplitude=error, readings=readings)
+    anchor = replace(
+        anchor, mean=mean, error=error, amplitude=error, readings=readings, detail=detail
+    )
     return Example(anchor, residual, scatter)
+
+
+def simulate_examples(seed: tuple[int, ...], count: int) -> list[Example]:
+    """Each example has its own seed, so the number of processes does not matter."""
+    seeds = [(*seed, number) for number in range(count)]
+    workers = min(usable_cores(), count // _LEAST_FOR_A_PROCESS)
+    if workers < 2:
+        return list(map(simulate_example, seeds))
+    # Unlike multiprocessing, loky does not run the calling script again in each process.
+    from loky import ProcessPoolExecutor
+
+    alone = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    pool = ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, env=alone)
+    try:
+        return list(pool.map(simulate_example, seeds, chunksize=10))
+    finally:
+        pool.shutdown(kill_workers=True)

@@ -3,16 +3,21 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from geointerp.core.arrays import Floats
+from geointerp.core.lattice import sample_cubic
+from geointerp.methods.devices import upload
 from geointerp.methods.pdg.anchor import Anchor
 
-CHANNELS = 12
+CHANNELS = 16
 REACH = 20  # nodes over which a feature depends on the anchor
+_RUN = 40  # nodes that one matrix blurs at a time
 
 
 @dataclass(frozen=True)
@@ -24,31 +29,40 @@ class Features:
     amplitude: Tensor  # of the anchor's local curvature
     scale: Tensor  # of the residual: the amplitude, shrunk where readings are close
     trust: Tensor  # falls from 1 to 0 towards the edge of the covered ground
-    base: Tensor  # what the generated residual is added to
+
+
+@lru_cache
+def _band(sigma: float, device: torch.device) -> Tensor:
+    """The matrix that blurs a run of nodes, from them and those beside them."""
+    radius = math.ceil(2.5 * sigma)
+    gap = np.subtract.outer(np.arange(-radius, _RUN + radius), np.arange(_RUN))
+    taps = np.exp(-0.5 * (gap / sigma) ** 2) * (np.abs(gap) <= radius)
+    return upload(taps / taps.sum(axis=0), device)
 
 
 def blur(planes: Tensor, sigma: float) -> Tensor:
-    """Gaussian blur of (batch, rows, columns), with zeros beyond the edges."""
-    radius = math.ceil(2.5 * sigma)
-    taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
-    # Shifted sums are several times faster than a convolution with one channel.
-    for axis, margin in ((2, (radius, radius)), (1, (0, 0, radius, radius))):
-        wide, planes = pad(planes, margin), torch.zeros_like(planes)
-        for shift, tap in enumerate(taps / taps.sum()):
-            planes.add_(wide.narrow(axis, shift, planes.shape[axis]), alpha=tap)
-    return planes
+    """Gaussian blur of (..., rows, columns), with zeros beyond the edges."""
+    # A banded matrix is several times faster than a convolution with one channel.
+    band = _band(sigma, planes.device)
+    radius = (len(band) - _RUN) // 2
+    for _ in range(2):
+        length = planes.shape[-1]
+        runs = pad(planes, (radius, radius + -length % _RUN)).unfold(-1, len(band), _RUN)
+        planes = (runs.contiguous() @ band).flatten(-2)[..., :length].mT
+    return planes.contiguous()
 
 
-def describe(anchors: Sequence[Anchor], device: torch.device, *, anchored: bool) -> Features:
-    def stack(name: str) -> Tensor:
-        planes = np.stack([getattr(anchor, name) for anchor in anchors], dtype=np.float32)
-        return torch.as_tensor(planes, device=device)
-
-    covered = stack("covered")
-    mean, error = stack("mean") * covered, stack("error") * covered
+def describe(anchors: Sequence[Anchor], device: torch.device) -> Features:
+    planes = np.zeros((7, len(anchors), *anchors[0].mean.shape), np.float32)
+    for own, anchor in zip(planes.swapaxes(0, 1), anchors, strict=True):
+        own[0], own[1], own[2] = anchor.covered, anchor.mean, anchor.error
+        _lay_detail(anchor, own[3:])
+    covered, mean, error, fullness, tilt, scatter, miss = upload(planes, device)
+    mean, error = mean * covered, error * covered
 
     def local_mean(planes: Tensor, sigma: float) -> Tensor:
-        return blur(planes, sigma) / (blur(covered, sigma) + 1e-6)
+        total, weight = blur(torch.stack([planes, covered]), sigma)
+        return total / (weight + 1e-6)
 
     slopes, fine = _differences(mean, covered, 1)
     _, middle = _differences(mean, covered, 2)
@@ -57,23 +71,40 @@ def describe(anchors: Sequence[Anchor], device: torch.device, *, anchored: bool)
     regional = local_mean(energy, 6.0) + 1e-12
     amplitude = (0.8 * local_mean(energy, 2.5) + 0.2 * regional).sqrt()
 
-    shape = torch.cat([slopes / 2, 2 * fine, middle, broad / 2], 1) / amplitude[:, None]
+    def softened(channels: list[Tensor]) -> Tensor:
+        shape = torch.cat(channels, 1) / amplitude[:, None]
+        return shape.mul_(shape.square().div_(9).add_(1).rsqrt_())
+
     settings = [
         [anchor.covariance.depth / 0.3, anchor.covariance.nugget / 1e-3] for anchor in anchors
     ]
-    depth, nugget = mean.new_tensor(settings).log().T[..., None, None] * covered
+    depth, nugget = upload(np.log(settings), device).T[..., None, None] * covered
     contrast = (amplitude / regional.sqrt()).log() * covered
-    setting = torch.stack(
-        [2 * contrast, 2 * error.clamp_max(2) - 2 * covered, depth, nugget / 3], 1
-    )
+    setting = [2 * contrast, 2 * error.clamp_max(2) - 2 * covered, depth, nugget / 3]
+    roughness = (20 * scatter / amplitude).log1p().clamp_max(5)
+    unforeseen = tilt - (fullness - 1).clamp_min(0) * slopes[:, 0] / 2
+    channels = [
+        softened([slopes / 2, 2 * fine, middle, broad / 2]),
+        torch.stack([*setting, fullness.clamp_max(3), roughness], 1),
+        softened([8 * unforeseen[:, None], 16 * miss[:, None]]),
+    ]
     return Features(
-        channels=torch.cat([shape * (1 + shape.square() / 9).rsqrt(), setting], 1),
+        channels=torch.cat(channels, 1),
         mean=mean,
         amplitude=amplitude,
-        scale=amplitude * (local_mean(error, 0.8) + 0.02 if anchored else 1),
+        scale=amplitude * (local_mean(error, 0.8) + 0.02),
         trust=(2 * blur(covered, 1.2) - 1).clamp_min(0) * covered,
-        base=mean if anchored else local_mean(mean, 4.0),
     )
+
+
+def _lay_detail(anchor: Anchor, planes: Floats) -> None:
+    """At each block's node: 1 + its fullness, its tilt and scatter, and what the anchor misses."""
+    inside = anchor.inside()
+    places, value = anchor.readings[inside, :2], anchor.readings[inside, 2]
+    column, row = np.rint(places).astype(np.int64).T
+    planes[:3, row, column] = (anchor.detail[inside] + [1, 0, 0]).T
+    if not anchor.covariance.lift:  # or the miss would be mostly the reading's height
+        planes[3, row, column] = value - sample_cubic(anchor.mean, places)
 
 
 def _differences(mean: Tensor, covered: Tensor, lag: int) -> tuple[Tensor, Tensor]:

@@ -11,7 +11,7 @@ from torch import Tensor
 from geointerp.core.arrays import Floats, Ints, Mask, extent, group_cells
 from geointerp.core.lattice import sample_cubic
 from geointerp.methods.contract import Z90, Estimate, Readings
-from geointerp.methods.devices import within_memory
+from geointerp.methods.devices import upload, within_memory
 from geointerp.methods.frame import Frame
 from geointerp.methods.kriging.covariance import fit_covariance
 from geointerp.methods.kriging.tiles import krige
@@ -23,8 +23,8 @@ from geointerp.methods.pdg.scene import Scene
 _WINDOW = 1400  # nodes on a side, before the halo; this bounds memory
 _NOISE_BLOCK = 128
 
-# From a window's scene, its nodes that matter and its corner, to their residual and half-width.
-Generate = Callable[[Scene, Ints, Ints], tuple[Tensor, Tensor]]
+# From a window's scene and its corner, to planes (rows, columns) of the residual.
+Generate = Callable[[Scene, Ints], Tensor]
 
 
 class Pdg:
@@ -42,7 +42,7 @@ class Pdg:
     def predict(self, targets: Floats, heights: Floats | None = None) -> Estimate:
         """The conditional mean."""
         return within_memory(
-            partial(self._estimate, targets, heights, lambda scene, nodes, _: scene.expect(nodes))
+            partial(self._estimate, targets, heights, lambda scene, _: scene.expected.mean[0])
         )
 
     def sample(
@@ -50,19 +50,12 @@ class Pdg:
     ) -> Floats:
         """One realisation, drawn in `steps` reverse steps."""
 
-        def generate(scene: Scene, nodes: Ints, corner: Ints) -> tuple[Tensor, Tensor]:
-            margin = 16
-            low = np.maximum(nodes[:, 1:].min(axis=0) - margin, 0)
-            shape = (
-                np.minimum(nodes[:, 1:].max(axis=0) + margin, scene.features.mean.shape[1:]) - low
+        def generate(scene: Scene, corner: Ints) -> Tensor:
+            mean, _, spread = scene.expected
+            noise = upload(
+                _lattice_noise(seed, corner[::-1], np.array(mean.shape[1:])), mean.device
             )
-            patch = np.moveaxis(np.indices((1, *shape)), 0, -1)[0] + [0, *low]
-            mean, half_width = (each.view(*shape) for each in scene.expect(patch.reshape(-1, 3)))
-            noise = mean.new_tensor(_lattice_noise(seed, corner[::-1] + low, shape))
-            inside = nodes - [0, *low]
-            return scene.at(scene.sample(patch, mean, noise, steps)[None], inside), scene.at(
-                half_width[None], inside
-            )
+            return (mean + spread * scene.sample(noise[None], steps))[0]
 
         return within_memory(partial(self._estimate, targets, heights, generate)).mean
 
@@ -97,19 +90,15 @@ class Pdg:
         """Planes of the correction and of sigma. Far from readings, the anchor stands."""
         planes = np.stack([np.zeros(wanted.shape), anchor.error * anchor.amplitude])
         low, high = (self._box - corner).clip(0, wanted.shape[::-1])
-        needed = _widened(wanted, pinning.REACH, pinning.REACH) & anchor.covered
-        nodes = np.argwhere(needed[None, low[1] : high[1], low[0] : high[0]])
-        if len(nodes):
+        box = np.s_[low[1] : high[1], low[0] : high[0]]
+        if anchor.covered[box].any():
             scene = Scene(self._network, [crop(anchor, low, high)])
-            features = scene.features
-            residual, half_width = generate(scene, nodes, corner + low)
-            scale, shift, trust = (
-                scene.at(each, nodes)
-                for each in (features.scale, features.base - features.mean, features.trust)
+            scale, trust = scene.features.scale[0], scene.features.trust[0].cpu().numpy()
+            learnt = torch.stack(
+                [generate(scene, corner + low), scene.expected.half_width[0] / Z90]
             )
-            learnt = torch.stack([shift + scale * residual, scale * half_width / Z90]).cpu().numpy()
-            here = np.s_[:, nodes[:, 1] + low[1], nodes[:, 2] + low[0]]
-            planes[here] += trust.cpu().numpy() * (learnt - planes[here])
+            inside = planes[:, box[0], box[1]]
+            inside += trust * ((scale * learnt).cpu().numpy() - inside)
             planes[0] = pinning.pinned(planes[0], anchor)
         return planes
 

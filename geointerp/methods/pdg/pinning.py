@@ -21,9 +21,8 @@ REACH = 5 * _ROUNDS + 1  # nodes over which a pinned value depends on the correc
 def pinned(correction: Floats, anchor: Anchor) -> Floats:
     """The correction (rows, columns), adjusted so that the map meets the readings."""
     rows, columns = correction.shape
-    x, y, value = anchor.readings.T
-    inside = (x > 1) & (x < columns - 2) & (y > 1) & (y < rows - 2)
-    places, value = anchor.readings[inside, :2], value[inside]
+    inside = anchor.inside()
+    places, value = anchor.readings[inside, :2], anchor.readings[inside, 2]
     corner = places.astype(np.int64)
     right, up = (places - corner).T
     nodes = (corner @ [1, columns] + np.array([[0], [1], [columns], [columns + 1]])).ravel()

@@ -1,107 +1,142 @@
-"""The reverse diffusion on a batch of lattice windows. Training and prediction both use it."""
+"""The networks at work on a batch of lattice windows. Training and prediction both use it."""
 
-import math
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from geointerp.core.arrays import Floats, Ints, Neighbours, chunks
-from geointerp.methods.devices import BatchSize
+from geointerp.core.arrays import Ints, Neighbours, chunks
+from geointerp.methods.devices import BatchSize, upload
 from geointerp.methods.pdg.anchor import Anchor
-from geointerp.methods.pdg.diffusion import add_noise, implied_noise, neighbour_count, signal_share
-from geointerp.methods.pdg.features import blur, describe
-from geointerp.methods.pdg.network import BANDS, PdgNetwork
+from geointerp.methods.pdg.diffusion import neighbour_count, reverse, signal_share
+from geointerp.methods.pdg.features import describe
+from geointerp.methods.pdg.network import PdgNetwork
 from geointerp.methods.threads import map_pieces
 
 _UNMASKED_NEIGHBOURS = 64
 _CHUNK = BatchSize(cpu=8192, gpu=1_048_576)
 _APART = 10_000  # nodes between the windows of a batch, so that one search serves them all
+_FARTHEST = 40  # nodes; a reading beyond is as good as absent
+_LOG_LIMIT = 6
+
+
+class Expected(NamedTuple):
+    """Planes (batch, rows, columns) of the residual from the anchor, in units of its scale."""
+
+    mean: Tensor
+    half_width: Tensor  # of the 90 % interval of a reading
+    spread: Tensor  # of the ground about the mean; the diffusion works in this unit
+
+
+class _Piece(NamedTuple):
+    """Some of the nodes, and their nearest readings."""
+
+    nodes: slice
+    window: Tensor  # (n, batch), 1 at each node's own
+    readings: Tensor  # (4, K, n)
+    distance: Tensor  # (K + 1, n)
 
 
 class Scene:
-    """Encoded windows. Nodes are (n, 3) rows of window, row and column.
-
-    Residuals are in units of `features.scale`.
-    """
+    """Encoded windows. A surprise is the residual less its mean, over its spread."""
 
     def __init__(
         self, network: PdgNetwork, anchors: Sequence[Anchor], *, half: bool = False
     ) -> None:
-        self._network, self._settings = network, network.settings
-        self._device = network.denoiser.out.weight.device
-        self.features = describe(anchors, self._device, anchored=self._settings.anchor)
-        self._context = network.context(self.features.channels, half=half).contiguous()
-        readings = np.concatenate([anchor.readings for anchor in anchors])
-        window = np.repeat(np.arange(len(anchors)), [len(anchor.readings) for anchor in anchors])
-        self._places = Neighbours(readings[:, :2] + np.outer(window, [_APART, 0]))
-        self._readings = self._tensor(readings.T)
+        self._network, self._settings, self._anchors = network, network.settings, anchors
+        self._learning = torch.is_grad_enabled()
+        self.features = describe(anchors, network.device)
+        self._ground = network.encode(self.features.channels, half=half)
 
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(np.ascontiguousarray(array, np.float32), device=self._device)
+    @cached_property
+    def expected(self) -> Expected:
+        """What the diffusion gives in one step from pure noise, which says nothing."""
+        if self._network.head:
+            mean, *logs = self._network.head(self._ground).unbind(1)
+        else:
+            nothing = torch.zeros_like(self.features.mean)
+            steps = np.full(len(nothing), self._settings.steps)
+            outputs = self._denoiser(self._network.denoiser.filtered(nothing), steps)
+            mean, *logs = *outputs[:, :2].T.reshape(2, *nothing.shape), nothing
+        return Expected(mean, *(each.clamp(-_LOG_LIMIT, _LOG_LIMIT).exp() for each in logs))
 
-    def at(self, planes: Tensor, nodes: Ints) -> Tensor:
-        """Values of (batch, rows, columns, ...) at nodes."""
-        flat = np.ravel_multi_index(tuple(nodes.T), planes.shape[:3])
-        return planes.flatten(0, 2).index_select(0, torch.as_tensor(flat, device=self._device))
+    def denoise(self, noisy: Tensor, steps: Ints) -> Tensor:
+        """The clean surprise (batch, rows, columns) from a noisy one, at each window's step."""
+        filtered = self._network.denoiser.filtered(noisy)
+        terms = self._denoiser(filtered, steps)[:, -filtered.shape[1] :] * filtered
+        own, others = terms[:, 0].view_as(noisy), terms[:, 1:].sum(1).view_as(noisy)
+        share = upload(signal_share(steps, self._settings.steps), noisy.device)[:, None, None]
+        return share.sqrt() * (noisy + (1 - share).sqrt() * own + others)
 
-    def _nearest(self, nodes: Ints, step: int) -> tuple[Floats, Ints]:
-        """Distances and numbers of each node's K(t) nearest readings, and of the next one."""
-        settings = self._settings
-        count = neighbour_count(step, settings.steps, settings.k_min, settings.k_max)
-        places = np.column_stack([nodes[:, 2] + _APART * nodes[:, 0], nodes[:, 1]])
-        return self._places.nearest(places, 1 + (count if settings.mask else _UNMASKED_NEIGHBOURS))
+    def sample(self, noise: Tensor, steps: int, known: Tensor | None = None) -> Tensor:
+        """One surprise from `noise`, in `steps` steps. It meets `known` where that is not NaN."""
 
-    def _neighbourhood(self, nodes: Ints, *found: np.ndarray) -> tuple[Tensor, Tensor]:
-        """Features (4, K, n) of those readings, and their presence (K, n)."""
-        distance = self._tensor(found[0].T).clamp_max(40)
-        index = torch.as_tensor(np.ascontiguousarray(found[1].T[:-1]), device=self._device)
-        x, y, value = (row.take(index) for row in self._readings)
-        _, row, column = self._tensor(nodes.T)
-        rise = (value - self.at(self.features.mean, nodes)) / self.at(
-            self.features.amplitude, nodes
+        def denoise(noisy: Tensor, step: int) -> Tensor:
+            clean = torch.zeros_like(noisy)
+            if step < self._settings.steps:
+                clean = self.denoise(noisy, np.full(len(noisy), step))
+            return clean if known is None else torch.where(known.isnan(), clean, known)
+
+        return reverse(denoise, noise, self._settings.steps, steps)
+
+    def _denoiser(self, filtered: Tensor, steps: Ints) -> Tensor:
+        settings, denoiser, device = self._settings, self._network.denoiser, filtered.device
+        context = self._context
+        step = denoiser.embedded(upload(steps * settings.step_embedding, device))
+        counts = neighbour_count(steps, settings.steps, settings.k_min, settings.k_max)
+        most = len(self._pieces[0].distance) - 1
+        # (K + 1, batch), 1 at the first reading that each window leaves out.
+        left_out = upload(
+            np.eye(most + 1)[:, counts.clip(0, most) if settings.mask else [most]], device
         )
-        rise = rise * (1 + rise.square() / 16).rsqrt()
-        # A reading fades out as it leaves the K nearest, so the map has no steps.
-        presence = 1 - (distance[:-1] / (distance[-1] + 1e-3)).square()
-        offsets = [(x - column) / 3, (y - row) / 3, distance[:-1] / 3]
-        return torch.stack([rise, *offsets]), presence
 
-    def _run(self, nodes: Ints, noisy: Tensor, step: int) -> Tensor:
-        size, outputs = _CHUNK.on(self._device), []
-        for group in chunks(len(nodes), 8 * size):
-            columns = (nodes[group], noisy[group], *self._nearest(nodes[group], step))
-            pieces = ([each[part] for each in columns] for part in chunks(len(columns[0]), size))
-            outputs += map_pieces(lambda piece: self._denoiser(step, *piece), pieces, self._device)
-        return torch.cat(outputs)
+        def run(piece: _Piece) -> Tensor:
+            # A reading fades out as it leaves the K nearest, so the map has no steps.
+            edge = (left_out.expand(-1, len(steps)) @ piece.window.T * piece.distance).sum(0)
+            presence = 1 - (piece.distance[:-1] / (edge + 1e-3)).square()
+            outputs: Tensor = denoiser(
+                torch.cat([context[piece.nodes], filtered[piece.nodes]], 1),
+                piece.window @ step,
+                piece.readings,
+                presence * (piece.distance[:-1] < edge) if settings.attention else None,
+            )
+            return outputs
 
-    def _denoiser(self, step: int, nodes: Any, noisy: Any, *found: Any) -> Tensor:
-        neighbourhood = self._neighbourhood(nodes, *found)
-        return self._network.denoiser(self.at(self._context, nodes), noisy, step, *neighbourhood)
+        return torch.cat(map_pieces(run, self._pieces, device))
 
-    def expect(self, nodes: Ints) -> tuple[Tensor, Tensor]:
-        """The residual's conditional mean and 90 % half-width: one step from pure noise."""
-        outputs = self._run(nodes, self._context.new_zeros(len(nodes)), self._settings.steps)
-        return outputs[:, 0], outputs[:, 1].clamp(-6, 6).exp()
+    @cached_property
+    def _context(self) -> Tensor:
+        # Its first use may be without gradients, and a later one with them.
+        with torch.set_grad_enabled(self._learning):
+            context: Tensor = self._network.denoiser.context(self._ground)
+            return context.permute(0, 2, 3, 1).flatten(0, 2)
 
-    def denoise(self, patch: Ints, mean: Tensor, noisy: Tensor, step: int) -> Tensor:
-        """The clean residual on a patch (rows, columns, 3) of nodes, from the noisy one."""
-        share = signal_share(step, self._settings.steps)
-        surprise = noisy - math.sqrt(share) * mean
-        gains = self._run(patch.reshape(-1, 3), surprise.flatten(), step)[:, 2:].T
-        bands = [blur(surprise[None], sigma)[0] - surprise for sigma in BANDS]
-        terms = torch.stack([math.sqrt(1 - share) * surprise, *bands])
-        return mean + math.sqrt(share) * (surprise + (gains.reshape(terms.shape) * terms).sum(0))
+    @cached_property
+    def _pieces(self) -> list[_Piece]:
+        settings, features, device = self._settings, self.features, self._network.device
+        readings = np.concatenate([anchor.readings for anchor in self._anchors])
+        owner = np.repeat(range(len(self._anchors)), [len(each.readings) for each in self._anchors])
+        places = Neighbours(readings[:, :2] + np.outer(owner, [_APART, 0]))
+        count = max(settings.k_max, settings.k_min) if settings.mask else _UNMASKED_NEIGHBOURS
+        table = upload(readings.T, device)
 
-    def sample(self, patch: Ints, mean: Tensor, noise: Tensor, steps: int) -> Tensor:
-        """One realisation from `noise`, in `steps` deterministic reverse steps."""
-        last = self._settings.steps
-        schedule = np.unique(np.rint(np.linspace(0, last, steps + 1)).astype(int))[::-1].tolist()
-        noisy = noise
-        for step, following in zip(schedule, schedule[1:], strict=False):
-            clean = self.denoise(patch, mean, noisy, step)
-            noise = implied_noise(noisy, clean, signal_share(step, last))
-            noisy = add_noise(clean, noise, signal_share(following, last))
-        return noisy
+        def gather(part: slice) -> _Piece:
+            window, row, column = np.unravel_index(
+                np.arange(part.start, part.stop), features.mean.shape
+            )
+            found, index = places.nearest(
+                np.column_stack([column + _APART * window, row]), count + 1
+            )
+            distance = upload(found.T, device).clamp_max(_FARTHEST)
+            index_of = upload(index.T[:-1], device, torch.int64)
+            x, y, value = (each.take(index_of) for each in table)
+            rise = (value - features.mean.flatten()[part]) / features.amplitude.flatten()[part]
+            offsets = [x - upload(column, device), y - upload(row, device), distance[:-1]]
+            seen = [rise * (1 + rise.square() / 16).rsqrt(), *(each / 3 for each in offsets)]
+            one_hot = upload(np.eye(len(self._anchors))[window], device)
+            return _Piece(part, one_hot, torch.stack(seen), distance)
+
+        return map_pieces(gather, chunks(features.mean.numel(), _CHUNK.on(device)), device)

@@ -1,28 +1,24 @@
 """How well a network does on examples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from geointerp.core.arrays import Floats
+from geointerp.core.arrays import Floats, chunks
 from geointerp.methods.pdg.examples import Example
 from geointerp.methods.pdg.network import PdgNetwork
 from geointerp.methods.pdg.scene import Scene
 
+_BATCH = 16
 
-def misses(network: PdgNetwork, examples: Sequence[Example]) -> list[Floats]:
+
+def misses(network: PdgNetwork, examples: Sequence[Example]) -> Iterator[Floats]:
     """For each example, truth less estimate at every node where the truth is known."""
-    found = []
-    for start in range(0, len(examples), 16):
-        batch = examples[start : start + 16]
-        scene = Scene(network, [each.anchor for each in batch])
-        features, residual = scene.features, np.stack([each.residual for each in batch])
-        nodes = np.argwhere(np.isfinite(residual))
-        correction = scene.at(features.base - features.mean, nodes)
-        correction += scene.at(features.scale, nodes) * scene.expect(nodes)[0]
-        miss = residual[tuple(nodes.T)] - correction.cpu().numpy()
-        found += [miss[nodes[:, 0] == number] for number in range(len(batch))]
-    return found
+    for part in chunks(len(examples), _BATCH):
+        scene = Scene(network, [each.anchor for each in examples[part]])
+        corrections = (scene.features.scale * scene.expected.mean).cpu().numpy()
+        for each, correction in zip(examples[part], corrections, strict=True):
+            yield (each.residual - correction)[np.isfinite(each.residual)]
 
 
 def error_ratio(network: PdgNetwork, examples: Sequence[Example]) -> float:

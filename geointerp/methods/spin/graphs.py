@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from geointerp.methods.devices import upload
+
 SCALES = (0.01, 0.03, 0.1, 0.3)  # of the cut: the lengths of the local means that a target mixes
 
 
@@ -17,9 +19,10 @@ def geospatial(distance: Tensor, cut: float) -> Tensor:
 
 
 def local_kernels(distance: Tensor, cut: float) -> Tensor:
-    """(scales, m, n): narrow to wide versions of the geospatial graph."""
-    lengths = distance.new_tensor(SCALES)[:, None, None] * cut
-    return (1 + (distance / lengths).square()).reciprocal().square() * taper(distance, cut)
+    """(n, scales, m) from distances (n, m): narrow to wide versions of the geospatial graph."""
+    lengths = upload(SCALES, distance.device)[:, None] * cut
+    kernels = (distance.square()[:, None] * lengths.pow(-2)).add_(1).reciprocal_().square_()
+    return kernels.mul_(taper(distance, cut)[:, None])
 
 
 def diffuse(adjacency: Tensor, present: Tensor, degree: Tensor, messages: Tensor) -> Tensor:
@@ -38,7 +41,7 @@ def advection(offset: Tensor, wind: Tensor, cut: float) -> Tensor:
     fade = (
         torch.exp(-4 * distance / cut)
         * taper(distance, cut)
-        / torch.hypot(distance, distance.new_tensor(cut / 100))
+        / (distance.square() + (cut / 100) ** 2).sqrt()
     )
     east, north = (offset * fade[..., None]).permute(2, 1, 0).contiguous()
     return torch.addcmul(wind[..., :1] * east, wind[..., 1:], north).clamp_min_(0)

@@ -1,17 +1,29 @@
 """What SPIN is shown about each time step and each station."""
 
+import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-from geointerp.core.arrays import Floats, Ints, Mask
+from geointerp.core.arrays import Floats, Ints
 from geointerp.core.clock import DAY
-from geointerp.methods.kriging.gaps import GappyKriging
-from geointerp.methods.kriging.pooled import running_mean
+from geointerp.methods.contract import Series
+from geointerp.methods.devices import upload
+from geointerp.methods.kriging.gaps import GappyKriging, StationCovariance
+from geointerp.methods.kriging.roots import compress
 from geointerp.methods.spans import HISTORY
 from geointerp.methods.spin.settings import SpinSettings
+
+CALENDAR, STATION_FEATURES, CONDITIONS = 5, 25, 7
+_LONGEST_LAG = 48  # steps
+# In compressed units.
+_USUAL_LEVEL = 13.0  # 27 µg/m³
+_LEAST_MISS = 0.02  # about 0.1 µg/m³
+_LONE_MISS = 0.15  # of the level; a lone station has no errors to measure, so it gets wide ones
 
 
 @dataclass(frozen=True)
@@ -48,50 +60,118 @@ def calendar(time: Floats, step: float) -> Floats:
     )
 
 
-def station_features(
-    xy: Tensor, low_cost: Mask | None, roots: Tensor, settings: SpinSettings
-) -> Tensor:
-    """(times, STATION_FEATURES, n) from compressed readings (windows, HISTORY + steps, n).
+class Stations(NamedTuple):
+    """At every step of the windows, which are joined along the first axis."""
 
-    How far a station is from what the others imply, now and of late, shows its noise and its bias.
-    """
-    flat = roots.flatten(0, 1)
-    kriging = GappyKriging(xy, flat.isfinite(), settings.covariance, low_cost)
-    error, variance = (each.view_as(roots).float() for each in kriging.leave_one_out(flat))
-    error, reading = error / settings.miss, (roots / settings.miss).float()
-    implied = reading - error
+    kriging: GappyKriging
+    roots: Tensor  # (times, n), the compressed readings
+    level: Tensor  # (times, 1, 1): a typical one, of late
+    miss: Tensor  # and a typical error of the anchor
+    features: Tensor  # (times, STATION_FEATURES - 1, n); the wind's speed comes last
+    conditions: Tensor  # (times, CONDITIONS, 1), which all nodes share
 
-    def back(values: Tensor, lag: int) -> Tensor:
-        return values[:, HISTORY - lag : values.shape[1] - lag]
 
-    def recent(values: Tensor, length: int) -> Tensor:
-        return running_mean(values[:, HISTORY - length :], length)[:, length:]
+def softened(values: Tensor, limit: float) -> Tensor:
+    """About the same near zero, and never beyond the limit."""
+    return values / (1 + values.abs() / limit)
 
-    calmed = error / (1 + error.abs() / 5)
+
+class _Past:
+    """Tables (..., history + steps, n) that begin `history` steps before their windows."""
+
+    def __init__(self, history: int) -> None:
+        self._history = history
+
+    def back(self, values: Tensor, lag: int = 0) -> Tensor:
+        return values[..., self._history - lag : values.shape[-2] - lag, :]
+
+    def means(self, tables: list[Tensor], *lengths: int) -> list[Tensor]:
+        """For each length, the tables' means over a step and those before it, skipping NaN."""
+        stacked = torch.stack(tables)
+        counted = torch.stack([stacked.nan_to_num(), stacked.isfinite()])
+        sums = pad(counted.cumsum(-2, dtype=torch.float64), (0, 0, HISTORY - self._history, 0))
+        whole = _Past(HISTORY)
+        spans = (whole.back(sums) - whole.back(sums, each) for each in lengths)
+        return [(total / count).float() for total, count in spans]
+
+
+def describe_stations(
+    series: Series,
+    xy: Tensor,
+    windows: Windows,
+    covariance: StationCovariance,
+    settings: SpinSettings,
+) -> Stations:
+    """How far a station is from what the others imply, now and of late, shows its errors."""
+    # A series that has only just begun needs less work.
+    history = int(np.clip(windows.starts.max() + 1, _LONGEST_LAG, HISTORY))
+    past, value = _Past(history), windows.take(series.value, history)
+    present = np.isfinite(value)
+    kriging = GappyKriging(xy, present.reshape(-1, len(xy)), covariance, series.low_cost)
+    roots = compress(upload(value, xy.device, torch.float64))
+    error, variance = (
+        each.view_as(roots).float() for each in kriging.leave_one_out(roots.flatten(0, 1))
+    )
+    roots, back = roots.float(), past.back
+
+    middle, size = (each.nanmean(-1, keepdim=True) for each in (roots, error.abs()))
+    (_, lately), (level, usually) = past.means([middle, size], 6, HISTORY)
+    level = level.nan_to_num(_USUAL_LEVEL)
+    miss = ((torch.where(lately.isnan(), usually, lately) + usually) / 2).clamp_min(_LEAST_MISS)
+    miss = torch.where(miss.isnan(), _LONE_MISS * level, miss)
+    size = size.clamp_min(_LEAST_MISS)
+    if settings.level and settings.miss:
+        level, miss = torch.full_like(level, settings.level), torch.full_like(miss, settings.miss)
+        size = torch.full_like(size, settings.miss)
+
+    implied = roots - error
+    calmed = softened(error / size, 5) * size
     jitter = error.diff(dim=1, prepend=error[:, :1]).abs()
+    (calm_hours, absolute_hours), (calm_day, _) = past.means([calmed, error.abs()], 6, 24)
+    ((jitter_day, mean_day),) = past.means([jitter, roots], 24)
+    # A station that reads high by a factor has errors that go with the level.
+    swing = implied - _USUAL_LEVEL
+    tables = [calmed, error.abs(), swing, swing * calmed, swing.square()]
+    ((calm, absolute, mean_swing, product, square),) = past.means(tables, HISTORY)
+    slope = (product - mean_swing * calm) / (square - mean_swing.square() + 4 * miss.square())
     signed = [
         *(back(error, lag) for lag in (0, 1, 2)),
-        *(recent(calmed, length) for length in (6, 24, HISTORY)),
-        *(back(reading, 0) - back(reading, lag) for lag in (1, 2, 4)),
-        *(back(implied, 0) - back(implied, lag) for lag in (1, 3)),
-        back(reading, 0) - recent(reading, 24),
-        (back(error, 24) + back(error, 48)) / 2,
+        *(calm_hours, calm_day, calm),
+        *(back(roots) - back(roots, lag) for lag in (1, 2, 4)),
+        *(back(implied) - back(implied, lag) for lag in (1, 3)),
+        back(roots) - mean_day,
+        (back(error, 24) + back(error, _LONGEST_LAG)) / 2,
     ]
-    sizes = [
-        back(error, 0).abs(),
-        recent(error.abs(), 6),
-        recent(error.abs(), HISTORY),
-        recent(jitter, 24),
-    ]
+    sizes = [back(error).abs(), absolute_hours, absolute, jitter_day]
+    low_cost = upload(~series.reference, xy.device).expand_as(calm)
     others = [
-        back(roots, 0).float() / settings.level - 1,
-        (back(variance, 0) / settings.covariance.nugget).log() / 2,
-        back(reading, 1).isnan().float(),
-        (back(reading, 0) == back(reading, 2)).float(),  # a stuck instrument
+        back(roots) / level - 1,
+        (back(variance) / covariance.nugget).log() / 2,
+        back(roots, 1).isnan(),
+        back(roots) == back(roots, 2),  # a stuck instrument
+        softened(slope * (back(swing) - mean_swing) / miss, 8),
+        softened((back(roots) - back(middle)) / miss, 8) / 2,
+        low_cost,
     ]
-    stacked = (
-        [each / (1 + each.abs() / 8) for each in signed]
-        + [(each + 0.2).log() for each in sizes]
-        + others
+    features = [
+        softened(torch.stack(signed, 2) / miss[..., None], 8),
+        (torch.stack(sizes, 2) / miss[..., None] + 0.2).log(),
+        torch.stack(others, 2),
+    ]
+    relative = [level / _USUAL_LEVEL, miss.sqrt(), back(size) / miss, back(middle) / level]
+    fixed = [
+        series.step >= DAY,
+        math.log(covariance.noise_metres / 8e3) / 2,
+        math.log(covariance.range_metres / 200e3),
+    ]
+    conditions = torch.cat(
+        [torch.cat(relative, 2).log(), upload(fixed, xy.device).expand(*level.shape[:2], -1)], 2
     )
-    return torch.stack(stacked, 2).flatten(0, 1).nan_to_num()
+    return Stations(
+        kriging.during(present[:, history:].reshape(-1, len(xy))),
+        back(roots).flatten(0, 1),
+        level.flatten(0, 1)[..., None],
+        miss.flatten(0, 1)[..., None],
+        torch.cat(features, 2).flatten(0, 1).nan_to_num(),
+        conditions.flatten(0, 1)[..., None].nan_to_num(),
+    )

@@ -7,14 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from geointerp.methods.spin.graphs import SCALES
+from geointerp.methods.spin.inputs import CALENDAR, CONDITIONS, STATION_FEATURES
 from geointerp.methods.spin.settings import SpinSettings
 
-CALENDAR = 5
-STATION_FEATURES = 21
 DILATIONS = (1, 2, 4, 8)
 LOOK_BACK = sum(DILATIONS)
-KRIGED = 3  # learnt channels that reach targets through the kriging weights
-CANDIDATES = len(SCALES) + KRIGED + 3  # corrections that a target mixes
 
 
 class Mix(nn.Linear):
@@ -68,30 +65,41 @@ class SpinNetwork(nn.Module):
         super().__init__()
         self.settings, width = settings, settings.width
         self.tcn = Tcn(CALENDAR + 2 * len(settings.covariates), width)
+        self.conditions = Mix(CONDITIONS, width)
         self.station = nn.Sequential(
-            Mix(STATION_FEATURES + width, 2 * width), nn.SiLU(), Mix(2 * width, width)
+            Mix(STATION_FEATURES + width, settings.station_width),
+            nn.SiLU(),
+            Mix(settings.station_width, width),
         )
+        candidates = len(SCALES) + settings.kriged + 3  # corrections that a target mixes
         self.between_stations = Propagation(width, width)
-        self.to_targets = Propagation(width, CANDIDATES + len(SCALES) + 4)
+        self.to_targets = Propagation(width, candidates + len(SCALES) + 4)
         self.context = Mix(width, width)
-        self.offer = Mix(width, KRIGED + 3)  # then: log reliability, and two adjusted readings
+        # After the kriged channels come the log of the reliability, and two adjusted readings.
+        self.offer = Mix(width, settings.kriged + 3)
         self.head = nn.Sequential(
-            nn.SiLU(), Mix(width, width), nn.SiLU(), Mix(width, CANDIDATES + 3)
+            nn.SiLU(), Mix(width, width), nn.SiLU(), Mix(width, candidates + 3)
         )
         with torch.no_grad():  # start as the anchor
             for parameter in self.head[-1].parameters():
                 parameter.zero_()
 
-    @torch.no_grad()
-    def scale_correction(self, share: float) -> None:
-        """Keep only a share of the correction to the anchor. The interval's widths stay."""
-        for parameter in self.head[-1].parameters():
-            parameter[: CANDIDATES + 1] *= share
+    @property
+    def device(self) -> torch.device:
+        return self.context.weight.device
+
+    def with_settings(self, settings: SpinSettings) -> "SpinNetwork":
+        """A copy to train on. Its TCN gives no weight at first to inputs that this one lacked."""
+        network, weights = SpinNetwork(settings).to(self.device), self.state_dict()
+        if not self.settings.tcn or tuple(self.settings.covariates) != tuple(settings.covariates):
+            weights["tcn.enter.weight"] = torch.zeros_like(network.tcn.enter.weight)
+        network.load_state_dict(weights)
+        return network
 
     @torch.no_grad()
     def widen(self, factor: float) -> None:
         """Scale the interval."""
-        self.get_parameter("head.3.bias")[CANDIDATES + 1 :] += math.log(factor)
+        self.get_parameter("head.3.bias")[-2:] += math.log(factor)
 
 
 def from_settings(settings: dict[str, Any]) -> SpinNetwork:

@@ -3,23 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from geointerp.methods.kriging.gaps import StationCovariance
-
-WIND = ("wind_u", "wind_v")
-
 
 @dataclass(frozen=True)
 class SpinSettings:
-    step: float = 3600.0  # seconds
-    covariates: Sequence[str] = ()
-    centres: Sequence[float] = ()  # what standardises each covariate
+    step: float | None = None  # seconds; the prior takes hours or days
+    covariates: Sequence[str] = ()  # that the TCN sees
+    centres: Sequence[float] = ()  # what standardises each of them
     scales: Sequence[float] = ()
-    range_metres: float = 200e3  # the anchor's covariance
-    noise_metres: float = 8e3
+    wind_scale: float = 4.0  # m/s that make a unit of advection
     cut_metres: float = 200e3  # no edge is longer; the Gaussian's sigma is a quarter of this
-    level: float = 15.0  # a typical compressed reading
-    miss: float = 1.0  # and a typical error of the anchor
-    width: int = 16
+    width: int = 24
+    station_width: int = 96
+    kriged: int = 6  # learnt channels that reach targets through the kriging weights
+    # These four come from the recent data. Only a model of format 1 has them fixed.
+    range_metres: float | None = None  # the anchor's covariance
+    noise_metres: float | None = None
+    level: float | None = None  # a typical compressed reading
+    miss: float | None = None  # and a typical error of the anchor
     tcn: bool = True
     geospatial: bool = True
     diffusion: bool = True
@@ -28,13 +28,3 @@ class SpinSettings:
     inference_weight: float = 1.0
     first_guess_weight: float = 0.5  # lambda 1
     aod_weight: float = 0.1  # lambda 2
-
-    @property
-    def covariance(self) -> StationCovariance:
-        return StationCovariance(self.range_metres, self.noise_metres)
-
-    @property
-    def wind(self) -> list[int]:
-        """Where the wind's components are among the covariates; empty without advection."""
-        usable = self.advection and set(WIND) <= set(self.covariates)
-        return [list(self.covariates).index(name) for name in WIND] if usable else []
