@@ -96,7 +96,7 @@ def main() -> None:
         start = load_model(given.start)
         earlier = from_settings(start.settings)
         earlier.load_state_dict(start.weights)
-        network.grow_from(earlier)
+        network.encoder.grow_from(earlier.encoder)
         record["started_from"] = start.training
     network.to(choose_device(given.device))
     examples = simulate_examples((given.seed,), given.surveys)

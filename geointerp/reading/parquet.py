@@ -63,14 +63,24 @@ class ParquetTable(Table):
         self._filter = (pc.field(column) >= first) & (pc.field(column) <= last)
 
     def _head(self) -> pd.DataFrame:
-        return self._dataset.head(SAMPLE_ROWS).to_pandas(ignore_metadata=True)
+        first = self._dataset.head(SAMPLE_ROWS, batch_readahead=0, fragment_readahead=0)
+        return first.to_pandas(ignore_metadata=True)
 
-    def _load(self, columns: list[str], text: Collection[str]) -> pd.DataFrame:
+    def distinct(self, columns: Collection[str]) -> pd.DataFrame:
+        """The different rows of some columns, which is much less to convert than all of them."""
+        with reading(self.path):
+            return self._load([each for each in self.columns if each in columns], (), distinct=True)
+
+    def _load(
+        self, columns: list[str], text: Collection[str], *, distinct: bool = False
+    ) -> pd.DataFrame:
         derived = {"x", "y"} & set(columns) if self._geometry else set()
         stored = [name for name in columns if name not in derived]
         table = self._dataset.to_table(
             stored + [self._geometry] * bool(derived), filter=self._filter
         )
+        if distinct and not any(pa.types.is_nested(each) for each in table.schema.types):
+            table = table.group_by(table.column_names).aggregate([])
         frame: pd.DataFrame = pa.table([_plain(table[name]) for name in stored], stored).to_pandas(
             ignore_metadata=True
         )

@@ -180,7 +180,7 @@ def _narrow(table: Table, columns: _Columns, period: Period | None) -> Floats | 
     past = seconds[seconds < system_time.time() + DAY]
     places = None
     if columns.positions:
-        places = columns.positions.read(table.read(columns.positions.columns).drop_duplicates())[0]
+        places = columns.positions.read(table.distinct(columns.positions.columns))[0]
     start, end = period(float((past if len(past) else seconds).max()))
     table.keep_between(column, start - _ZONES_AND_ENDS, end + _ZONES_AND_ENDS)
     return places

@@ -36,6 +36,7 @@ _LABELLED_LENGTH, _LABELS_APART = 16, 20  # mm, for a contour's label
 _TRACK_STEP = 0.25  # mm between the readings that are drawn
 _CLEAR_TRACK = 3.0  # mm between lines; closer ones are drawn fainter
 _MOST_LABELLED_STATIONS = 150  # more readings than this bury the map
+_MOST_AT_FULL_SIZE = 1000  # stations
 _LABEL_SIZE = 5.5
 
 
@@ -107,9 +108,12 @@ class Frame:
         stations = stations[np.argsort(stations[:, 2])]
         few = len(stations) <= _MOST_LABELLED_STATIONS
         x, y, reading = stations.T
-        area, fill = 24 if few else 10, palette.colour(reading)
-        self.axes.scatter(x, y, area, "w", linewidths=1.6, zorder=4)  # a rim, against dark classes
-        self.axes.scatter(x, y, area, fill, edgecolors=INK, linewidths=0.5, zorder=5)
+        # In a crowd they shrink, or they would hide the map.
+        scale = min(1.0, (_MOST_AT_FULL_SIZE / max(len(stations), 1)) ** 0.5)
+        area, fill = (24 if few else 10) * scale**2, palette.colour(reading)
+        # First a rim, against dark classes.
+        self.axes.scatter(x, y, area, "w", linewidths=1.6 * scale, zorder=4)
+        self.axes.scatter(x, y, area, fill, edgecolors=INK, linewidths=0.5 * scale, zorder=5)
         if few:
             labels = [f"{round(each, int(abs(each) < 10)):g}" for each in reading[::-1]]
             self._label_beside(Markers(stations[::-1, :2], labels), "normal", always=False)

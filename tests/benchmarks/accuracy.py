@@ -124,9 +124,14 @@ def unsplit(data):
     """Networks that the prior never saw, with `eval`'s three tenths of the stations hidden."""
     head("MAE (interval covers), three seeds", "kriging", "spin")
     for name in ("poland", "camp-fire", "california-daily"):
-        runs = [geointerp.eval(data / "networks" / f"{name}.parquet", seed=n).scores for n in range(3)]
+        runs = [
+            geointerp.eval(data / "networks" / f"{name}.parquet", seed=n).scores for n in range(3)
+        ]
         cells = (
-            ", ".join(f"{each[method]['mae']:.2f} ({100 * each[method]['coverage']:.0f} %)" for each in runs)
+            ", ".join(
+                f"{each[method]['mae']:.2f} ({100 * each[method]['coverage']:.0f} %)"
+                for each in runs
+            )
             for method in ("kriging", "spin")
         )
         row(name, *cells)

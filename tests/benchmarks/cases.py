@@ -52,6 +52,11 @@ def errors(error):
     return f"{np.sqrt(np.mean(np.square(error))):.2f} / {np.mean(np.abs(error)):.2f}"
 
 
+def spread_of(figures, digits=2):
+    """The mean over seeds, and half their range."""
+    return f"{np.mean(figures):.{digits}f} ± {np.ptp(figures) / 2:.{digits}f}"
+
+
 def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 

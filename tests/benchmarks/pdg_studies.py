@@ -1,6 +1,10 @@
-"""The PDG paper's studies: python -m tests.benchmarks.pdg_studies DATA [parts|prior]"""
+"""The PDG paper's studies: python -m tests.benchmarks.pdg_studies DATA [PART...]
+
+Parts: diffusion (each part of the paper left out), prior, splits.
+"""
 
 import contextlib
+import copy
 import io
 import sys
 from dataclasses import replace
@@ -10,103 +14,102 @@ import numpy as np
 import torch
 
 import geointerp
-from geointerp.methods.devices import choose_device
-from geointerp.methods.pdg.examples import SIDE, simulate_example
+from geointerp.methods.devices import choose_device, upload
+from geointerp.methods.pdg.denoiser import Denoiser
+from geointerp.methods.pdg.examples import SIDE, simulate_examples
 from geointerp.methods.pdg.scene import Scene
 from geointerp.methods.pdg.scoring import error_ratio
-from geointerp.methods.pdg.settings import PdgSettings
-from geointerp.methods.registry import Method, trainable
-from geointerp.methods.training import Schedule
-from scripts.train_pdg_prior import VALIDATION_SEED, train_prior
-from tests.benchmarks.cases import SURVEYS, files, head, row
+from geointerp.methods.training import Monitor, Schedule
+from scripts.check_devices import prior
+from scripts.train_pdg_prior import VALIDATION_SEED, train_diffusion
+from tests.benchmarks.cases import SURVEYS, files, head, row, spread_of
 
 DEVICE = choose_device("auto")
-PATCH = np.moveaxis(np.indices((1, SIDE, SIDE)), 0, -1)[0]
+SEEDS, STEPS = (0, 1, 2), 250
+COLUMNS = ("Sample's variogram", "Sample's MAE", "Sample's roughness")
+PARTS = {
+    "Whole": {},
+    "No mask": {"mask": False},
+    "No attention": {"attention": False},
+    "No step embedding": {"step_embedding": False},
+    "No variogram loss": {"variogram_weight": 0},
+}
 
 
 @torch.no_grad()
-def sampled(network, examples, steps):
-    """Medians over surveys: the cross-line variogram at 0.4 spacings over the truth's, for the
-    mean and for one sample; and the sample's absolute error over the anchor's."""
+def sampled(network, examples, steps=20):
+    """Medians over surveys. For one sample: the variogram across the lines at 0.4 spacings over
+    the truth's, the absolute error over the anchor's, and the mean absolute second difference
+    across the lines over the truth's. Last comes the mean's variogram."""
     figures = []
-    for number, example in enumerate(each for each in examples if np.isfinite(each.residual).all()):
+    for number, example in enumerate(examples):
         scene, truth = Scene(network, [example.anchor]), example.anchor.mean + example.residual
-        mean = scene.expect(PATCH.reshape(-1, 3))[0].view(SIDE, SIDE)
-        sample = scene.sample(
-            PATCH,
-            mean,
-            mean.new_tensor(np.random.default_rng(number).standard_normal((SIDE, SIDE))),
-            steps,
+        (mean, _, spread), features = scene.expected, scene.features
+        noise = upload(np.random.default_rng(number).standard_normal((1, SIDE, SIDE)), DEVICE)
+        drawn, middle = (
+            (features.mean + features.scale * each)[0].cpu().numpy()
+            for each in (mean + spread * scene.sample(noise, steps), mean)
         )
-        maps = [
-            (scene.features.base[0] + scene.features.scale[0] * each).cpu().numpy()
-            for each in (mean, sample)
-        ]
-        true, *variograms = (np.square(each[2:] - each[:-2]).mean() for each in (truth, *maps))
-        figures.append(
-            [
-                *np.divide(variograms, true),
-                np.abs(maps[1] - truth).sum() / np.abs(example.residual).sum(),
-            ]
+        true, *variograms = (
+            np.square(each[2:] - each[:-2]).mean() for each in (truth, drawn, middle)
         )
-    return [f"{each:.2f}" for each in np.median(figures, axis=0)]
+        bends = [np.abs(np.diff(each, 2, axis=0)).mean() for each in (drawn, truth)]
+        miss = np.abs(drawn - truth).sum() / np.abs(example.residual).sum()
+        figures.append([variograms[0] / true, miss, bends[0] / bends[1], variograms[1] / true])
+    return np.median(figures, axis=0)
 
 
-def report(name, network, validation, steps=20):
-    with torch.no_grad():
-        row(
-            name,
-            f"{error_ratio(network, validation):.3f}",
-            *sampled(network, validation[:32], steps),
-        )
+def retrained(network, examples, seed, steps, **changes):
+    """The same map, with a new denoiser."""
+    torch.manual_seed(seed)
+    network = copy.deepcopy(network)
+    network.settings = replace(network.settings, **changes)
+    network.denoiser = Denoiser(network.settings).to(DEVICE)
+    schedule = Schedule(steps, 5e-3, seed, checks=1, decay=0, margin=None)
+    with contextlib.redirect_stdout(io.StringIO()):
+        train_diffusion(network, examples, examples[:1], schedule, Monitor())
+    return network
+
+
+def without_detail(example):
+    anchor = example.anchor
+    return replace(example, anchor=replace(anchor, detail=np.zeros_like(anchor.detail)))
 
 
 def main(data, *parts):
-    validation = [simulate_example((VALIDATION_SEED, number)) for number in range(96)]
-    columns = (
-        "Mean's MAE / kriging's",
-        "Mean's variogram / truth's",
-        "Sample's variogram / truth's",
-        "Sample's MAE / kriging's",
-    )
-    if "parts" in parts or not parts:
-        examples = [simulate_example((1, number)) for number in range(800)]
-        head("Trained for 700 steps", *columns)
-        for name, change in {
-            "Whole": {},
-            "No mask": {"mask": False},
-            "No variogram loss": {"variogram_weight": 0},
-            "No anchor": {"anchor": False},
-            "No encoder": {"encoder": False},
-        }.items():
-            with contextlib.redirect_stdout(io.StringIO()):
-                model = train_prior(
-                    examples,
-                    validation[:16],
-                    PdgSettings(**change),
-                    Schedule(700, 9e-4, checks=1),
-                    DEVICE,
-                )
-            report(
-                name, Method(trainable("survey"), DEVICE.type, model).neural_network(), validation
+    parts, network = parts or ("diffusion", "prior", "splits"), prior("survey", DEVICE)
+    # Not the surveys that the prior's checkpoints were chosen on.
+    fresh = simulate_examples((VALIDATION_SEED + 1,), 160)
+    whole = [each for each in fresh if np.isfinite(each.residual).all()]
+    if "diffusion" in parts:
+        examples = simulate_examples((2,), 400)
+        head(f"A denoiser trained for {STEPS} steps", *COLUMNS)
+        for name, changes in PARTS.items():
+            trained = (retrained(network, examples, seed, STEPS, **changes) for seed in SEEDS)
+            row(
+                name,
+                *map(spread_of, np.array([sampled(each, whole[:24]) for each in trained]).T[:3]),
             )
-    if "prior" in parts or not parts:
-        prior = Method(trainable("survey"), DEVICE.type).neural_network()
-        head("The shipped prior", *columns)
+    if "prior" in parts:
+        with torch.no_grad():
+            for name, given in (
+                ("", fresh),
+                (", with no detail", list(map(without_detail, fresh))),
+            ):
+                print(f"The mean's MAE over kriging's{name}: {error_ratio(network, given):.3f}")
+        head(f"The shipped prior, on {len(whole)} surveys", *COLUMNS, "Mean's variogram")
         for steps in (5, 10, 20, 50):
-            report(f"{steps} sampling steps", prior, validation, steps)
-        for k_max, k_min in ((6, 6), (12, 3), (12, 12), (32, 6)):
-            prior.settings = replace(prior.settings, k_max=k_max, k_min=k_min)
-            report(f"K_max {k_max}, K_min {k_min}", prior, validation)
+            row(f"{steps} steps", *(f"{each:.2f}" for each in sampled(network, whole, steps)))
+        for k_max, k_min in ((6, 6), (12, 3), (32, 6)):
+            network.settings = replace(network.settings, k_max=k_max, k_min=k_min)
+            row(f"K from {k_max} to {k_min}", *(f"{each:.2f}" for each in sampled(network, whole)))
+    if "splits" in parts:
         head("Train file", "Held out", "idw", "kriging", "pdg")
         for case in SURVEYS:
             for holdout in ("random", "lines"):
                 scores = geointerp.eval(files(Path(data), case)[0], holdout=holdout).scores
-                row(
-                    case,
-                    holdout,
-                    *(f"{each['rmse']:.1f} / {each['mae']:.1f}" for each in scores.values()),
-                )
+                cells = (f"{each['rmse']:.1f} / {each['mae']:.1f}" for each in scores.values())
+                row(case, holdout, *cells)
 
 
 if __name__ == "__main__":

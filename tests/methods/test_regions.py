@@ -32,12 +32,15 @@ def build(request, spin_prior, device):
 
 def test_regions_agree_with_the_whole_network_and_leave_no_seam(build, monkeypatch):
     line = np.linspace([-2.9e5, -1e5], [2.9e5, 1.5e5], 3000)
-    divided = build(national(), ROWS).predict(line)
+    divided = (method := build(national(), ROWS)).predict(line)
     monkeypatch.setattr(regions, "WHOLE_NETWORK", 10_000)
     whole = build(national(), ROWS).predict(line)
     gap = divided.mean - whole.mean
     assert 0 < np.abs(gap).mean() < 0.05 * whole.mean.std()
-    assert np.abs(np.diff(gap)).max() < np.abs(np.diff(whole.mean)).max()
+    # Where the gap is steepest, a step would stay as large however closely it was looked at.
+    steepest = np.abs(np.diff(gap[0])).argmax()
+    close = method.predict(np.linspace(line[steepest], line[steepest + 1], 101)).mean[0]
+    assert np.abs(np.diff(close)).max() < 0.05 * np.abs(np.diff(gap[0])).max()
     assert np.median(divided.sigma / whole.sigma) == pytest.approx(1, abs=0.15)
 
 

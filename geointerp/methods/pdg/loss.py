@@ -74,7 +74,8 @@ class Batch:
         share = upload(signal_share(steps, settings.steps), self._device)[:, None, None]
         noisy = add_noise(clean, noise, share)
         denoised = scene.denoise(noisy, steps)
-        loss = self._mean((implied_noise(noisy, denoised, share) - noise).square())
+        # Over the share of signal, or the noisy steps, which draw broad shapes, would not count.
+        loss = self._mean((implied_noise(noisy, denoised, share) - noise).square() / share)
         if settings.variogram_weight:
             drawn, ground = (
                 features.mean + features.scale * (mean + spread * each) for each in (denoised, true)

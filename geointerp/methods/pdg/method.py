@@ -17,7 +17,8 @@ from geointerp.methods.kriging.covariance import fit_covariance
 from geointerp.methods.kriging.tiles import krige
 from geointerp.methods.pdg import pinning
 from geointerp.methods.pdg.anchor import COVER, Anchor, crop, lay_anchor, to_nodes
-from geointerp.methods.pdg.network import HALO, STRIDE, PdgNetwork
+from geointerp.methods.pdg.encoder import HALO, STRIDE
+from geointerp.methods.pdg.network import PdgNetwork
 from geointerp.methods.pdg.scene import Scene
 
 _WINDOW = 1400  # nodes on a side, before the halo; this bounds memory

@@ -59,17 +59,15 @@ class Scene:
         else:
             nothing = torch.zeros_like(self.features.mean)
             steps = np.full(len(nothing), self._settings.steps)
-            outputs = self._denoiser(self._network.denoiser.filtered(nothing), steps)
-            mean, *logs = *outputs[:, :2].T.reshape(2, *nothing.shape), nothing
+            mean, *logs = *self._denoiser(nothing[:, None], steps)[:, :2].unbind(1), nothing
         return Expected(mean, *(each.clamp(-_LOG_LIMIT, _LOG_LIMIT).exp() for each in logs))
 
     def denoise(self, noisy: Tensor, steps: Ints) -> Tensor:
         """The clean surprise (batch, rows, columns) from a noisy one, at each window's step."""
-        filtered = self._network.denoiser.filtered(noisy)
-        terms = self._denoiser(filtered, steps)[:, -filtered.shape[1] :] * filtered
-        own, others = terms[:, 0].view_as(noisy), terms[:, 1:].sum(1).view_as(noisy)
+        filters = self._network.denoiser.filters
         share = upload(signal_share(steps, self._settings.steps), noisy.device)[:, None, None]
-        return share.sqrt() * (noisy + (1 - share).sqrt() * own + others)
+        terms = filters.terms(noisy, share)
+        return filters.clean(terms, self._denoiser(terms, steps), share)
 
     def sample(self, noise: Tensor, steps: int, known: Tensor | None = None) -> Tensor:
         """One surprise from `noise`, in `steps` steps. It meets `known` where that is not NaN."""
@@ -82,7 +80,9 @@ class Scene:
 
         return reverse(denoise, noise, self._settings.steps, steps)
 
-    def _denoiser(self, filtered: Tensor, steps: Ints) -> Tensor:
+    def _denoiser(self, terms: Tensor, steps: Ints) -> Tensor:
+        """Its outputs, from the filters' terms. Both are (batch, channels, rows, columns)."""
+        filtered = terms.permute(0, 2, 3, 1).flatten(0, 2)
         settings, denoiser, device = self._settings, self._network.denoiser, filtered.device
         context = self._context
         step = denoiser.embedded(upload(steps * settings.step_embedding, device))
@@ -105,7 +105,8 @@ class Scene:
             )
             return outputs
 
-        return torch.cat(map_pieces(run, self._pieces, device))
+        outputs = torch.cat(map_pieces(run, self._pieces, device))
+        return outputs.view(len(terms), *terms.shape[2:], -1).permute(0, 3, 1, 2)
 
     @cached_property
     def _context(self) -> Tensor:

@@ -24,7 +24,7 @@ from geointerp.methods.spin.settings import SpinSettings
 from geointerp.methods.training import History, Monitor, Schedule, train
 
 _READINGS_PER_STEP, _STEPS = 200, (400, 2000)  # a minute or two on a CPU, however much data
-_RATE = 3e-3
+_RATE = 2e-3
 _MARGIN = 0.003  # a smaller gain on a fifth of the stations is as likely luck
 FEWEST_STATIONS = 6
 _WINDOWS, _WINDOW_STEPS = BatchSize(cpu=3, gpu=48), 48
