@@ -24,18 +24,19 @@ from geointerp.workflows.station_trust import screen_network
 
 # Each network's share of the tasks, as hours and as daily means.
 SHARES = {
-    "china-2019": (0.47, 0.11),
+    "china-2019": (0.44, 0.13),
     "korea": (0.07, 0.01),
     "taiwan": (0.06, 0.005),
     "osaka": (0.035, 0.005),
     "taiwan-low-cost": (0.035, 0.005),
-    "northwest-fires": (0.09, 0.03),
+    "northwest-fires": (0.08, 0.05),
 }
 _SIMULATED_SHARE, _SIMULATIONS = 0.075, 12
 _STEPS = 40  # in a task
 _HELD_OUT_SQUARES = 7  # one square of ground in so many is kept for validation
 _SQUARES_ACROSS = 14  # a network
 _SITES_TO_A_COVARIANCE = 40
+_MOST_AMONG_SENSORS = 50  # stations in a task to which low-cost sensors may be added
 _LEAST_HOURS = 18  # of a daily mean
 
 
@@ -120,6 +121,8 @@ def draw_task(source: Source, rng: Generator, *, held_out: bool = False) -> Task
 def varied(task: Task, rng: Generator) -> Task:
     """Turned, stretched and scaled; perhaps newly begun, with gaps, or with faulty sensors."""
     shown, hidden = task.shown, task.hidden
+    if len(shown.xy) < _MOST_AMONG_SENSORS and rng.random() < 0.3:
+        shown = _among_sensors(shown, hidden, rng)
     both = jitter(replace(shown, xy=np.vstack([shown.xy, hidden.xy])), rng).xy
     angle, mirror = rng.uniform(0, 2 * np.pi), [1, rng.choice([-1, 1])]
     both = rotate(both - both[0], angle) * mirror * rng.lognormal(0, 0.2)
@@ -128,8 +131,8 @@ def varied(task: Task, rng: Generator) -> Task:
         value[: max(0, task.windows.starts[0] - int(rng.exponential(20)))] = np.nan
     if rng.random() < 0.1:
         value[rng.random(value.shape) < rng.uniform(0, 0.6, value.shape[1]) ** 2] = np.nan
-    low_cost = None
-    if rng.random() < 0.08:
+    low_cost = shown.low_cost
+    if low_cost is None and rng.random() < 0.06:
         low_cost = np.less(rng.random(value.shape[1]), rng.random())
         error = rng.normal(0, 0.2, value.shape[1]) + rng.normal(0, 0.12, value.shape)
         value *= np.exp(error * low_cost, dtype=np.float32)
@@ -144,6 +147,37 @@ def varied(task: Task, rng: Generator) -> Task:
         task,
         shown=replace(shown, xy=places, value=gain * value, covariates=wind, low_cost=low_cost),
         hidden=replace(hidden, xy=targets, value=gain * hidden.value),
+    )
+
+
+def _among_sensors(shown: Series, hidden: Series, rng: Generator) -> Series:
+    """With simulated crowds of low-cost sensors, which agree with each other and err together."""
+    xy, value = np.vstack([shown.xy, hidden.xy]), np.hstack([shown.value, hidden.value])
+    crowds, count = rng.choice(len(xy), rng.integers(2, 14)), rng.integers(30, 130)
+    crowd = rng.choice(len(crowds), count, p=rng.dirichlet(np.ones(len(crowds))))
+    # A crowd stands between a station and its neighbour, and breathes the air of both.
+    own, other = crowds, Neighbours(xy).nearest(xy[crowds], 2)[1][:, -1]
+    share = rng.uniform(0, 0.5, len(crowds))
+    middle = xy[own] + share[:, None] * (xy[other] - xy[own])
+    width = rng.lognormal(np.log(4e3), 0.8, (len(crowds), 1))
+    places = (middle + width * rng.normal(0, 1, middle.shape))[crowd]
+    places += width[crowd] * rng.normal(0, 1, places.shape)
+    air = value[:, own] + share * np.nan_to_num(value[:, other] - value[:, own])
+
+    def slow(columns: int) -> Floats:
+        steps = np.arange(len(value))[:, None, None] * rng.lognormal(-1.5, 1, (columns, 3))
+        return np.cos(steps + rng.uniform(0, 7, (columns, 3))).sum(axis=2) / np.sqrt(1.5)
+
+    together = 0.5 * slow(1) + slow(len(crowds)) + rng.normal(0, 1, len(crowds))
+    alone = rng.normal(0, 1, count) + rng.normal(0, 0.7, (len(value), count))
+    error = rng.uniform(0.05, 0.3) * together[:, crowd] + rng.uniform(0.03, 0.15) * alone
+    unmeasured = np.full((len(value), count, len(shown.names)), np.nan, np.float32)
+    return replace(
+        shown,
+        xy=np.vstack([shown.xy, places]),
+        value=np.hstack([shown.value, air[:, crowd] * np.exp(error)], dtype=np.float32),
+        covariates=np.concatenate([shown.covariates, unmeasured], axis=1),
+        low_cost=np.arange(len(shown.xy) + count) >= len(shown.xy),
     )
 
 

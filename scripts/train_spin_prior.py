@@ -27,7 +27,7 @@ from geointerp.methods.training import Monitor, Schedule, train
 from scripts.station_tasks import SHARES, Source, draw_task, load_sources, varied
 
 # The prior knows no place, so it has no use for the calendar or for a first guess.
-PRIOR_SETTINGS = SpinSettings(tcn=False, first_guess_weight=0.0)
+PRIOR_SETTINGS = SpinSettings(cautious=True, tcn=False, first_guess_weight=0.0)
 RATE = 5e-3
 _TASKS_IN_A_STEP, _VALIDATION_TASKS = 2, 400
 
@@ -79,7 +79,7 @@ def main() -> None:
     parser.add_argument("networks", type=Path)
     parser.add_argument("output", type=Path)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--steps", type=int, default=18_000)
+    parser.add_argument("--steps", type=int, default=22_000)
     parser.add_argument("--device", default="auto")
     given = parser.parse_args()
     logging.basicConfig(level=logging.WARNING, format="%(message)s")

@@ -211,12 +211,15 @@ def test_what_has_no_meaning_is_refused(options, cause, tmp_path, monkeypatch):
         mapped(uniform_table([20.0] * 24), tmp_path, **QUICK, **options)
 
 
-def test_chances_come_true_at_held_out_stations(tmp_path):
+@pytest.mark.parametrize("method", ["kriging", "spin"])
+def test_chances_come_true_at_held_out_stations(method, tmp_path):
     table = station_table(count=90, hours=96, gaps=0)
     hidden = table["station"].str[1:].astype(int) % 3 == 0
     level = float(table["pm25"].median())
     data, asked = save(table[~hidden], tmp_path / "a.parquet"), "2000/2040"
-    chance = geointerp.maps(data, time=asked, exceedance=level, cell=2000, crs="EPSG:4326")
+    chance = geointerp.maps(
+        data, time=asked, exceedance=level, method=method, cell=2000, crs="EPSG:4326"
+    )
     truth = table[hidden].assign(time=table["time"].dt.tz_localize(None))
     where = {
         axis: xarray.DataArray(truth[name].to_numpy())

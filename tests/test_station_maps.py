@@ -6,6 +6,7 @@ import rasterio
 
 import geointerp
 from geointerp.errors import InputError, NoDataError, UsageError
+from geointerp.methods.modelfile import load_model
 from tests.files import band, kriged, mapped, run, same_map, save, station_table
 
 HOUR = "2024-01-02T12:00Z"
@@ -312,6 +313,48 @@ def test_eval_scores_what_krig_predicts_from_the_other_stations(tmp_path):
     assert {name: part["mae"] for name, part in scores["subsets"].items()} == pytest.approx(
         {name: error[part].abs().mean() for name, part in parts.items()}, rel=2e-3
     )
+
+
+@pytest.mark.parametrize(
+    ("column", "options", "expected"),
+    [("pm25", {}, "spin"), ("pm25", {"per": "day"}, "kriging"), ("no2", {}, "kriging")],
+)
+def test_the_default_is_spin_for_single_steps_of_pm25(column, options, expected, tmp_path):
+    data = save(station_table().rename(columns={"pm25": column}), tmp_path / "s.csv")
+    result = geointerp.grid(data, tmp_path / "m.tif", pollutant=column, **COARSE, **options)
+    assert result.details["method"] == expected
+    if column != "pm25":
+        with pytest.raises(UsageError, match="run fit first"):
+            mapped(data, tmp_path, pollutant=column, method="spin")
+
+
+def test_the_prior_uses_wind_and_no_other_covariate(tmp_path):
+    table = station_table()
+    calm = mapped(table, tmp_path, method=None, **COARSE)
+    same_map(mapped(table.assign(temperature=table["lon"]), tmp_path, method=None, **COARSE), calm)
+    windy = mapped(table.assign(wind_u=6.0, wind_v=0.0), tmp_path, method=None, **COARSE)
+    assert 0.01 < np.nanmean(np.abs(windy - calm)) < 0.1 * np.nanmean(calm)
+
+
+def test_without_reports_only_what_it_changed_and_never_keeps_the_prior(tmp_path, caplog):
+    data, path = (
+        save(station_table().assign(pm25=20.0), tmp_path / "s.csv"),
+        tmp_path / "m.safetensors",
+    )
+    found = geointerp.fit(data, path, steps=2, without="aod,advection,masking").details
+    assert found["without"] == ["masking"] and found["kept_step"] > 0
+    assert "switching off aod changes nothing" in caplog.text
+    again = geointerp.fit(data, tmp_path / "n.safetensors", model=path, steps=2, without="masking")
+    assert again.details["without"] == [] and again.details["kept_step"] == 0
+
+
+def test_a_seed_repeats_a_fit(stations, tmp_path):
+    def weights(seed):
+        options = {"steps": 3, "seed": seed, "without": "tcn", "overwrite": True}
+        geointerp.fit(stations, tmp_path / "m.safetensors", **options)
+        return load_model(tmp_path / "m.safetensors").weights["head.3.weight"].tolist()
+
+    assert weights(1) == weights(1) != weights(2)
 
 
 def test_fit_keeps_the_prior_where_there_is_nothing_to_learn(tmp_path, caplog):

@@ -52,7 +52,7 @@ def extent(xy: NDArray[Any]) -> NDArray[Any]:
 def _cell_keys(column: Ints, row: Ints) -> Ints:
     """Numbers that sort cells by row, then by column."""
     column, row = column - column.min(), row - row.min()
-    return np.asarray(row * (column.max() + 1) + column)
+    return np.asarray(np.multiply(row, column.max() + 1, dtype=np.int64) + column)
 
 
 def group_cells(cells: Ints) -> tuple[Ints, Ints]:

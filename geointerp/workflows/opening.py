@@ -51,6 +51,6 @@ def open_workflow(
     options.require_kind(kind)
     name = options.method.method or (trainable(kind).name if training else None)
     method = Method.choose(kind, name, options.method.model, options.compute.device)
-    if sum(path.stat().st_size for path in paths) > _SLOW_TO_READ:
+    if any(map(Path.is_dir, paths)) or sum(path.stat().st_size for path in paths) > _SLOW_TO_READ:
         method.preload()
     return _WORKFLOWS[kind](tables, options, replace(method, learning=training), result, progress)

@@ -12,14 +12,12 @@ import pandas as pd
 
 from tests.benchmarks.cases import head, row
 
-MODEL = Path(__file__).parents[1] / "models" / "format-1-spin.safetensors"
 # Sites, hours, the share of those that have a reading, and the command.
 JOBS = {
     "values": (5000, 59_000, 0.004, "krig in.parquet --at at.csv --method idw -o o.parquet"),
     "values-eval": (5000, 59_000, 0.004, "eval in.parquet --method idw"),
     "rows": (1500, 16_000, 1, "krig in.parquet --at at.csv --method idw -o o.parquet"),
-    "gaps": (5000, 20, 0.5, "krig in.parquet --at at.csv -o o.parquet"),
-    "gaps-spin": (5000, 10, 0.7, f"krig in.parquet --at at.csv --model {MODEL} -o o.parquet"),
+    "gaps": (30_000, 20, 0.5, "krig in.parquet --at many.csv --time latest -o o.parquet"),
     "points": (20, 3000, 1, "krig in.parquet --at many.csv -o o.csv"),
     "cells": (
         *(6, 3, 1),
@@ -31,7 +29,7 @@ JOBS = {
 
 def write_inputs(folder, sites, hours, share):
     rng = np.random.default_rng(0)
-    lon, lat = rng.uniform([[9], [49.7]], [[11.7], [51.4]], (2, 10_000))
+    lon, lat = rng.uniform([[9], [49.7]], [[11.7], [51.4]], (2, max(sites, 10_000)))
     count = round(sites * hours * share)
     cell = np.arange(count) if share == 1 else np.unique(rng.integers(sites * hours, size=count))
     cell = np.union1d(cell, sites * np.arange(hours))  # one full record, so that it reads as hourly

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -51,19 +52,18 @@ def scipy_linear(xy, value, targets):
     return np.where(np.isnan(linear), griddata(xy, value, targets, "nearest"), linear)
 
 
-def pykrige_maps(path, day, epsg, west, south, east, north, cell):
+def pykrige_maps(path, first, last, crs_file, west, south, east, north, cell):
     from pykrige.ok import OrdinaryKriging
 
-    table = pd.read_parquet(path).dropna(subset="pm25")
+    hours = [("time", ">=", pd.Timestamp(first)), ("time", "<=", pd.Timestamp(last))]
+    table = pd.read_parquet(path, filters=hours).dropna(subset="pm25")
     x, y = (
         np.arange(float(low) + float(cell) / 2, float(high), float(cell))
         for low, high in ((west, east), (south, north))
     )
-    for _, hour in table[table["time"].dt.floor("D") == pd.Timestamp(day, tz="UTC")].groupby(
-        "time"
-    ):
+    for _, hour in table.groupby("time"):
         model = OrdinaryKriging(
-            *projected(hour, int(epsg), ("lon", "lat")).T,
+            *projected(hour, Path(crs_file).read_text(), ("lon", "lat")).T,
             hour["pm25"],
             variogram_model="exponential",
         )

@@ -112,7 +112,7 @@ def main(data, model=None):
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as name:
         real_networks(Path(data), Path(name))
-        simulated_faults(Path(data), Path(name), model=model)
+        simulated_faults(Path(data), Path(name), model=model, method=None if model else "kriging")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,11 @@
 """Time and peak memory beside the peers: python -m tests.benchmarks.speed DATA [PART...]
 
-Parts: osborne (needs GMT), china (needs PyKrige), sizes, large. Run it on an idle machine.
+Parts: osborne and sizes (need GMT), china and national (need PyKrige), large.
+ Run it on an idle machine.
 """
 
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -72,7 +72,7 @@ def osborne(data):
     )
     timed("The same: kriging", "grid osborne.csv -o map.tif --method kriging", 3)
     timed("The same: PDG", "grid osborne.csv -o map.tif", 3)
-    timed("The same: PDG with contours", "grid osborne.csv -o map.tif --contours map.shp", 3)
+    timed("The same: PDG with contours", "grid osborne.csv -o map.tif --contours map.shp")
     with rasterio.open("map.tif") as raster:
         places = (xy - (raster.bounds.left, raster.bounds.top)) / (
             raster.res[0],
@@ -84,19 +84,48 @@ def osborne(data):
         )
 
 
+def pykrige(name, path, when, details):
+    """On the grid of map.tif, which `details` describes."""
+    with rasterio.open("map.tif") as raster:
+        Path("crs.txt").write_text(raster.crs.to_wkt())
+    place = " ".join(map(str, ["crs.txt", *details["bounds"], details["cell"][0]]))
+    timed(name, f"{sys.executable} {peers.__file__} {path} {when} {place}")
+
+
 def china(data):
     train = files(data, "north-china")[0]
-    timed("north-china: fit", f"fit {train} -o china.safetensors")
     day = f"grid {train} -o 'maps/{{time}}.tif' --time 2019-01-12/2019-01-12 --cell 1000"
-    details = timed("24 maps at 1 km: SPIN", f"{day} --model china.safetensors", 2)["details"]
-    timed("The same: kriging", day)
-    place = " ".join(map(str, [re.sub(r"\D", "", details["crs"]), *details["bounds"], 1000]))
-    timed("The same: PyKrige", f"{sys.executable} {peers.__file__} {train} 2019-01-12 {place}")
-    timed(
-        "The latest map from the year: SPIN",
-        f"grid {train} -o map.tif --model china.safetensors",
-        3,
-    )
+    timed("north-china, 24 maps at 1 km: SPIN", day, 2)
+    timed("The same: kriging", f"{day} --method kriging")
+    details = timed("Its latest map", f"grid {train} -o map.tif --cell 1000", 2)["details"]
+    pykrige("24 maps: PyKrige", train, "2019-01-12T00:00Z 2019-01-12T23:00Z", details)
+
+
+def crowded_network(path, count, hours):
+    """Seven in ten of the sites are in 150 towns, and a twentieth of the readings are missing."""
+    rng, box = np.random.default_rng(0), ([2, 44], [16, 54])
+    urban = rng.uniform(*box, (150, 2))[rng.integers(150, size=7 * count // 10)]
+    rural = rng.uniform(*box, (count - len(urban), 2))
+    lon, lat = np.vstack([urban + rng.normal(0, 0.08, urban.shape), rural]).T
+    hour, site = np.divmod(np.flatnonzero(rng.random(hours * count) > 0.05 * (hours > 1)), count)
+    smog = 30 + 15 * np.sin(2 * lon[site] + hour / 7) * np.cos(3 * lat[site])
+    columns = {
+        "station": pd.Categorical.from_codes(site, [f"S{n}" for n in range(count)]),
+        "time": pd.to_datetime(fields.START + 3600 * hour, unit="s", utc=True),
+        "pm25": (smog + rng.normal(0, 3, len(site))).round(1),
+    }
+    pd.DataFrame(columns | {"lon": lon[site], "lat": lat[site]}).to_parquet(path)
+
+
+def national(data):
+    path, hour = data / "networks" / "china-2019.parquet", "2019-01-12T06:00Z"
+    command = f"grid {path} -o map.tif --time {hour} --cell 5000"
+    details = timed("china-2019, one hour at 5 km: SPIN", command, 2)["details"]
+    timed("The same: kriging", f"{command} --method kriging")
+    pykrige("The same: PyKrige", path, f"{hour} {hour}", details)
+    for count, hours in ((20_000, 1), (20_000, 72), (30_000, 1)):
+        crowded_network("n.parquet", count, hours)
+        timed(f"{count:,} simulated sites, the last of {hours} hours", "grid n.parquet -o map.tif")
 
 
 def simulated_survey(path, lines, step):
@@ -123,16 +152,17 @@ def sizes(_):
             "eval s.csv",
             "prep s.csv -o lines.csv",
             "filter map.tif --op vd -o vd.tif",
+            "grid s.csv -o map.tif --sheet map.pdf --report qc.html --sigma sigma.tif",
         ):
-            timed(f"{label}: {command.split()[0]}", command)
+            timed(f"{label}: {command.split()[0]}" + ", with all" * ("sheet" in command), command)
     for name, count in (("small", 10), ("usual", 60), ("tenfold", 600)):
         station_table(count=count, hours=720).to_parquet("n.parquet")
         station_table(count=count // 3, hours=720, seed=1).to_parquet("at.parquet")
         for command in (
             "fit n.parquet --steps 50 -o n.safetensors",
-            "grid n.parquet --model n.safetensors -o map.tif",
-            "krig n.parquet --model n.safetensors --at at.parquet -o at.csv",
-            "eval n.parquet --method kriging",
+            "grid n.parquet -o map.tif",
+            "krig n.parquet --at at.parquet -o at.csv",
+            "eval n.parquet",
         ):
             timed(
                 f"Stations, {name} ({count} for 30 days): {command.split()[0]}"
@@ -156,7 +186,7 @@ def main(data, *parts):
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         head("Job", "Command (s)", "Function (s)", "Peak (MB)")
-        for part in (osborne, china, sizes, large):
+        for part in (osborne, china, national, sizes, large):
             if part.__name__ in parts or not parts:
                 part(data)
 

@@ -1,18 +1,31 @@
-"""What each part of SPIN gives: python -m tests.benchmarks.spin_ablation DATA [CASE...]"""
+"""What each part of SPIN gives: python -m tests.benchmarks.spin_ablation DATA [fit|prior]
 
+fit: `fit --without` on simulated plumes, where every part applies. prior: a short training from
+nothing on the prior's networks, scored at their held-out stations.
+"""
+
+import contextlib
+import io
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 
 import geointerp
 from geointerp.core.arrays import Neighbours
+from geointerp.methods.registry import trainable
+from geointerp.methods.spin.network import SpinNetwork
+from geointerp.methods.training import Monitor, Schedule
 from geointerp.simulation.plumes import Plumes
-from tests.benchmarks.cases import files, head, predictions, rasters, row
+from scripts.station_tasks import load_sources
+from scripts.train_spin_prior import PRIOR_SETTINGS, RATE, train_prior
+from tests.benchmarks.cases import head, predictions, row, spread_of
 
-PARTS = ("advection", "diffusion", "first-guess", "aod")
-STEPS = 500
+SEEDS, FIT_STEPS, PRIOR_STEPS = (0, 1, 2), 300, 400
+GRAPHS = ("geospatial", "diffusion", "advection")
 
 
 def plumes(scratch):
@@ -29,41 +42,45 @@ def plumes(scratch):
     return (train, test), ({"covariates": weather}, {"aod": aod})
 
 
-def main(data, *cases):
-    head("Case", "Kriging", "SPIN", *(f"No {part}" for part in PARTS))
-    with tempfile.TemporaryDirectory() as name:
-        scratch, model = Path(name), Path(name, "m.safetensors")
-        for case in cases or ("plumes", "beijing", "hebei-daily", "georgia-aod"):
-            (train, test), (covariates, aod) = (
-                plumes(scratch)
-                if case == "plumes"
-                else (files(Path(data), case), rasters(Path(data), case))
-            )
-            tables, applies = [predictions(train, test, scratch, method="kriging")], {}
-            for without in (None, *PARTS):
-                if applies.get(without, True):
-                    fitted = geointerp.fit(
-                        train,
-                        model,
-                        steps=STEPS,
-                        without=without,
-                        overwrite=True,
-                        **covariates,
-                        **aod,
-                    )
-                    applies = {
-                        "advection": "wind_u" in fitted.details["covariates"],
-                        "aod": bool(aod),
-                    }
-                tables.append(
-                    predictions(train, test, scratch, model=model, **covariates)
-                    if applies.get(without, True)
-                    else None
-                )
-            row(
-                case,
-                *("" if each is None else f"{each['error'].abs().mean():.2f}" for each in tables),
-            )
+def fits(scratch):
+    (train, test), (covariates, aod) = plumes(scratch)
+    model = scratch / "m.safetensors"
+
+    def mae(**options):
+        return predictions(train, test, scratch, **options)["error"].abs().mean()
+
+    def fitted(without, seed):
+        options = {"steps": FIT_STEPS, "without": without, "seed": seed, "overwrite": True}
+        geointerp.fit(train, model, **options, **covariates, **aod)
+        return mae(model=model, **covariates)
+
+    head("Simulated plumes", "MAE")
+    row("Kriging", f"{mae(method='kriging'):.2f}")
+    row("The prior", f"{mae():.2f}")
+    row("The prior, given the wind", f"{mae(**covariates):.2f}")
+    for part in (None, *trainable("stations").parts):
+        row(f"Fitted without {part}", spread_of([fitted(part, seed) for seed in SEEDS]))
+
+
+def priors(sources):
+    def trained(part, seed):
+        torch.manual_seed(seed)
+        network = SpinNetwork(replace(PRIOR_SETTINGS, **({part: False} if part else {})))
+        schedule = Schedule(PRIOR_STEPS, RATE, seed, checks=1, margin=None)
+        with contextlib.redirect_stdout(io.StringIO()):
+            return train_prior(network, sources, schedule, Monitor())[PRIOR_STEPS]
+
+    head(f"A prior of {PRIOR_STEPS} steps", "MAE over kriging's")
+    for part in (None, *GRAPHS):
+        row(f"Without {part}", spread_of([trained(part, seed) for seed in SEEDS], 3))
+
+
+def main(data, *parts):
+    if "fit" in parts or not parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            fits(Path(scratch))
+    if "prior" in parts or not parts:
+        priors(load_sources(Path(data, "networks")))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,13 @@ import pandas as pd
 from scipy.optimize import minimize
 
 import geointerp
-from geointerp.analysis.exceedance import DAY_OF_HOURS, ONE_STEP, Shape, chance_above
+from geointerp.analysis.exceedance import (
+    DAY_OF_HOURS,
+    ONE_STEP,
+    Shape,
+    chance_above,
+    chance_in_interval,
+)
 
 SCORED = ("poland", "korea", "camp-fire", "northwest-fires")
 FOLDS, SEEDS = 4, (0, 1, 2, 3, 4, None)  # None deals them in turn, by name
@@ -24,7 +30,7 @@ CHANCES, NEAR = (0.1, 0.5, 0.9), 0.05
 INGREDIENTS = ["mean", "prediction", "upper"]
 
 
-def held_out(table, seed, scratch):
+def held_out(table, seed, scratch, method="kriging"):
     """Every reading, with what krig makes of it from the stations of the other folds."""
     table = table.dropna(subset="pm25")[["station", "time", "lon", "lat", "pm25"]]
     names = np.sort(table["station"].astype(str).unique())
@@ -36,7 +42,7 @@ def held_out(table, seed, scratch):
     for number in range(FOLDS):
         table[fold != number].to_parquet(shown, index=False)
         table[fold == number].drop(columns="pm25").to_parquet(asked, index=False)
-        geointerp.krig(shown, asked, found, overwrite=True)
+        geointerp.krig(shown, asked, found, method=method, overwrite=True)
         parts.append(pd.read_parquet(found).assign(pm25=table["pm25"][fold == number].to_numpy()))
     return pd.concat(parts).drop(columns=["lon", "lat"]).dropna(subset=INGREDIENTS)
 
@@ -47,9 +53,12 @@ def days_of(hours):
 
 
 def chances(table, levels, shape):
-    """The chance given and whether it came true, for every row and level."""
-    values = table[INGREDIENTS].to_numpy().T.copy()
-    given = [chance_above(level, values, shape) for level in levels]
+    """The chance given and whether it came true, for every row and level. SPIN has no shape."""
+    values = table[INGREDIENTS if shape else ["prediction", "lower", "upper"]].to_numpy().T.copy()
+    given = [
+        chance_above(level, values, shape) if shape else chance_in_interval(level, *values)
+        for level in levels
+    ]
     return np.concatenate(given), np.concatenate([table["pm25"] > level for level in levels])
 
 
@@ -59,17 +68,27 @@ def came_true(table, levels, shape):
     return " / ".join(f"{100 * each.mean():.0f}" if len(each) >= 50 else "-" for each in bins)
 
 
+def _bias(table, column):
+    return 100 * (table[column].mean() / table["pm25"].mean() - 1)
+
+
 def score(data, scratch):
     print("Bias is for each deal. Chances are over all of them: % over at 10 / 50 / 90 %.")
     for name in SCORED:
         table = pd.read_parquet(data / "networks" / f"{name}.parquet")
         deals = [held_out(table, seed, scratch) for seed in SEEDS]
+        spin = [held_out(table, seed, scratch, "spin") for seed in SEEDS[:2]]
         print(name)
+        print(
+            "  bias of SPIN's prediction, %:",
+            *(f"{_bias(each, 'prediction'):+.1f}" for each in spin),
+        )
         for column in ("prediction", "mean"):
-            bias = (100 * (each[column].mean() / each["pm25"].mean() - 1) for each in deals)
+            bias = (_bias(each, column) for each in deals)
             print(f"  bias of {column}, %:", *(f"{each:+.1f}" for each in bias))
         for what, rows, shape in [
             ("hours", pd.concat(deals), ONE_STEP),
+            ("SPIN's hours", pd.concat(spin), None),
             ("days", pd.concat(map(days_of, deals)), DAY_OF_HOURS),
         ]:
             by_level = (f"{each}: {came_true(rows, [each], shape)}" for each in LEVELS)

@@ -9,7 +9,7 @@ from geointerp.methods.contract import Readings
 from geointerp.methods.frame import Blocks
 from geointerp.methods.kriging.survey import SurveyKriging
 from geointerp.methods.pdg import diffusion
-from geointerp.methods.pdg.examples import simulate_example
+from geointerp.methods.pdg.examples import simulate_example, simulate_examples
 from geointerp.methods.pdg.loss import Batch
 from geointerp.methods.pdg.method import Pdg
 from geointerp.methods.pdg.network import PdgNetwork
@@ -97,6 +97,13 @@ def test_the_diffusion_learns_from_every_example_even_if_known_on_lines_only(pri
 
     usual, rougher = gradient(1), gradient(3)
     assert usual.isfinite().all() and (rougher - usual).norm() > 0.01 * usual.norm()
+
+
+def test_worker_processes_make_the_same_examples(monkeypatch):
+    monkeypatch.setattr("geointerp.methods.pdg.examples._LEAST_FOR_A_PROCESS", 1)
+    monkeypatch.setattr("geointerp.methods.pdg.examples.usable_cores", lambda: 2)
+    made = simulate_examples((5,), 2)[1].residual
+    np.testing.assert_allclose(made, simulate_example((5, 1)).residual, atol=1e-5)
 
 
 def test_the_blocks_keep_the_detail_along_the_line():

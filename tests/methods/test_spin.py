@@ -74,7 +74,8 @@ def fitted(series, device, steps, aod=None, monitor=None, **changes):
 
 def test_fit_starts_as_the_prior_whatever_covariates_it_adds(spin_prior, device):
     series, places = puffs(0, hours=30), fields.scatter(20, 0, 120e3)
-    grown = spin_prior.with_settings(fitted_settings(spin_prior.settings, series))
+    settings = replace(fitted_settings(spin_prior.settings, series), cautious=True)
+    grown = spin_prior.with_settings(settings)
     before, after = (
         Spin(series, np.arange(30), each, device).predict(places).mean
         for each in (spin_prior, grown)
@@ -94,6 +95,21 @@ def test_the_prior_discounts_a_noisy_station_and_serves_from_the_first_hour(spin
 
     (spin, kriging), (first, first_kriged) = misses(np.arange(100, 200)), misses(np.arange(1))
     assert spin < 0.9 * kriging and first < 1.1 * first_kriged
+
+
+@pytest.mark.parametrize("count", [2, 3, 5, 40])
+def test_the_prior_stays_near_the_range_of_its_readings(count, spin_prior, device):
+    series, places = fields.network(count=count, gaps=0), fields.scatter(500, -1e5, 2e5)
+    series.value[-1], series.value[-1, 0] = 20, 2000
+    spin, kriging = (
+        each.predict(places)
+        for each in (
+            Spin(series, np.array([71]), spin_prior, device),
+            PooledKriging(series, np.array([71]), device),
+        )
+    )
+    assert (spin.mean > np.minimum(17, kriging.mean - 0.01)).all() and spin.mean.max() < 2130
+    np.testing.assert_allclose(spin.expected, kriging.expected, rtol=1e-3, atol=1e-2)
 
 
 def test_fully_clouded_aod_changes_nothing_and_clear_aod_does(device):

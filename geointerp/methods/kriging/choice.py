@@ -25,12 +25,17 @@ _EVERY_NTH_HOUR = 7  # which comes to each hour of the day in turn
 _PATCHES, _PATCH_SITES = 5, 40  # a large network is judged on this sample
 
 
+def judging(present: Mask, reference: Mask) -> Mask:
+    """The readings (..., n) to judge errors by: a step's monitors, or else its sensors."""
+    return np.asarray(reference | ~(present & reference).any(axis=-1, keepdims=True))
+
+
 class Solved(NamedTuple):
     """Kriging of some time steps, without the stations that miss them all."""
 
     kriging: GappyKriging
     roots: Tensor  # (t, n)
-    judges: Tensor  # the readings to judge it by: a step's monitors, or its sensors if it has none
+    judges: Tensor  # (t, n); see `judging`
 
     @classmethod
     def of(
@@ -42,11 +47,10 @@ class Solved(NamedTuple):
         value, reference = value[:, active], series.reference[active]
         present = np.isfinite(value)
         xy = upload(series.xy[active], device, torch.float64)
-        judges = reference | ~(present & reference).any(axis=1, keepdims=True)
         return cls(
             GappyKriging(xy, present, covariance, ~reference),
             compress(upload(value, device, torch.float64)),
-            upload(judges, device, torch.bool),
+            upload(judging(present, reference), device, torch.bool),
         )
 
 

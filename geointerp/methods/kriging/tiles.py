@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from geointerp.core.arrays import Floats, Ints, chunks, evenly, group_cells
+from geointerp.core.arrays import Floats, Ints, chunks, evenly, group_cells, smoothstep
 from geointerp.methods.devices import BatchSize, upload, within_memory
 from geointerp.methods.frame import Blocks
 from geointerp.methods.kriging.covariance import Covariance
@@ -117,19 +117,17 @@ def _own(covariance: Covariance, places: Tensor, sill: Tensor) -> Tensor:
 
 def _memberships(targets: Floats) -> tuple[Ints, Ints, Floats]:
     """Every (target, tile) pair with its weight. A target's weights sum to one."""
-    target, weight = np.arange(len(targets)), np.ones(len(targets))
-    tiles: list[Ints] = []
-    for axis in (0, 1):
-        position = (targets[:, axis].take(target) + _OVERLAP / 2) / _TILE
-        upper = np.floor(position)
-        ramp = (position - upper) * (_TILE / _OVERLAP)
-        shared = np.flatnonzero(ramp < 1)
-        share = ramp[shared] ** 2 * (3 - 2 * ramp[shared])
-        target, *tiles = (np.append(each, each[shared]) for each in (target, *tiles))
-        tiles.append(np.append(upper, upper[shared] - 1).astype(np.int64))
-        weight = np.append(weight, weight[shared] * (1 - share))
-        weight[shared] *= share
-    return target, np.stack(tiles).T, weight
+    position = (targets.T + _OVERLAP / 2) / _TILE
+    upper = np.floor(position, order="C")
+    shares = smoothstep(np.subtract(position, upper, order="C") * (_TILE / _OVERLAP))
+    upper, shared = upper.astype(np.int32), shares < 1
+    target, tile, weight = [np.arange(len(targets))], [upper], [shares[0] * shares[1]]
+    # Then the tiles before it: in x, in y, and in both.
+    for back in np.array([[[1], [0]], [[0], [1]], [[1], [1]]], np.int32):
+        target.append(own := np.flatnonzero(shared[back[:, 0] == 1].all(axis=0)))
+        tile.append(upper.take(own, 1) - back)
+        weight.append(np.abs(back - shares.take(own, 1)).prod(axis=0))
+    return np.concatenate(target), np.hstack(tile).T, np.concatenate(weight)
 
 
 def _batches(

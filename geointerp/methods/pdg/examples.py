@@ -1,5 +1,6 @@
 """Training examples: an anchor, and how far the truth lies from it."""
 
+import multiprocessing
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -77,7 +78,7 @@ def simulate_examples(seed: tuple[int, ...], count: int) -> list[Example]:
     """Each example has its own seed, so the number of processes does not matter."""
     seeds = [(*seed, number) for number in range(count)]
     workers = min(usable_cores(), count // _LEAST_FOR_A_PROCESS)
-    if workers < 2:
+    if workers < 2 or multiprocessing.current_process().daemon:  # which may have no children
         return list(map(simulate_example, seeds))
     # Unlike multiprocessing, loky does not run the calling script again in each process.
     from loky import ProcessPoolExecutor

@@ -22,6 +22,7 @@ from geointerp.methods.pdg.network import PdgNetwork
 from geointerp.methods.pdg.scene import Scene
 
 _WINDOW = 1400  # nodes on a side, before the halo; this bounds memory
+_DENOISER_MEMORY = 3  # times the map's, for each node
 _NOISE_BLOCK = 128
 
 # From a window's scene and its corner, to planes (rows, columns) of the residual.
@@ -58,7 +59,8 @@ class Pdg:
             )
             return (mean + spread * scene.sample(noise[None], steps))[0]
 
-        return within_memory(partial(self._estimate, targets, heights, generate)).mean
+        estimate = partial(self._estimate, targets, heights, generate)
+        return within_memory(lambda share: estimate(share / _DENOISER_MEMORY)).mean
 
     @torch.no_grad()
     def _estimate(

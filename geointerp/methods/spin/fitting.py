@@ -54,6 +54,7 @@ def fitted_settings(start: SpinSettings, series: Series) -> SpinSettings:
         covariates=series.names,
         centres=tuple(centres.tolist()),
         scales=tuple(torch.where(variances > 0, variances.sqrt(), 1).tolist()),
+        cautious=not series.names,
         tcn=True,
         first_guess_weight=SpinSettings.first_guess_weight,
     )
@@ -105,6 +106,8 @@ def train_model(
     steps = int(np.clip(np.isfinite(series.value).sum() // _READINGS_PER_STEP, *_STEPS))
     schedule = Schedule(plan.steps or steps, _RATE, plan.seed, decay=0, margin=plan.margin(_MARGIN))
     history, held_out = fit_spin(network, series, aod and Aod(*aod), schedule, plan.monitor())
+    if not history.best_step:
+        settings = replace(settings, cautious=start.settings.cautious)
     record = outcome(history, schedule, plan, method.start)
     return Model(method.name, asdict(settings), network.state_dict(), record), held_out
 

@@ -20,6 +20,7 @@ from geointerp.methods.spin.network import LOOK_BACK, SpinNetwork
 # With this weight on the 5th and 95th percentiles, and the rest on the median, the three points
 # have a normal distribution's variance, and so come close to the mean of one that is skewed.
 _TAIL_WEIGHT = 1 / (2 * Z90**2)
+_BEYOND_THE_READINGS = 0.03  # of a root: how far past its stations' range a correction may lead
 _LARGEST_COVARIATE = 8  # standard deviations
 
 
@@ -69,6 +70,12 @@ class GraphState:
         self._present = present = self._kriging.present.float()
         roots = stations.roots[:, None]
         reading = ((roots - self.level) / self.miss).nan_to_num()
+
+        lowest = roots.nan_to_num(torch.inf).amin(2, keepdim=True) * (1 - _BEYOND_THE_READINGS)
+        highest = roots.nan_to_num(0).amax(2, keepdim=True) * (1 + _BEYOND_THE_READINGS)
+        self._lowest, self._highest = (
+            (each - self.level) / self.miss for each in (lowest, highest)
+        )
 
         # Where the stations all agree there is nothing to correct.
         spread = (roots - roots.nanmean(2, keepdim=True)).abs().nanmean(2, keepdim=True) / self.miss
@@ -214,6 +221,8 @@ class GraphState:
         outputs = network.head(state + network.to_targets.own(torch.cat(facts, 1)))
         gates, shift, widths = outputs.split([candidates.shape[1], 1, 2], 1)
         middle = anchor + self._gain * (shift + (gates * candidates).sum(1, keepdim=True))
+        if settings.cautious:
+            middle = middle.clamp(anchor.minimum(self._lowest), anchor.maximum(self._highest))
         below, above = (Z90 * (widths.clamp(-5, 5) + error.nan_to_num() - 0.3).exp()).split(1, 1)
         centre = middle.detach()
         found = torch.cat([middle, centre - below, centre + above, anchor], 1)

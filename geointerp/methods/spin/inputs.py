@@ -13,6 +13,7 @@ from geointerp.core.arrays import Floats, Ints
 from geointerp.core.clock import DAY
 from geointerp.methods.contract import Series
 from geointerp.methods.devices import upload
+from geointerp.methods.kriging.choice import judging
 from geointerp.methods.kriging.gaps import GappyKriging, StationCovariance
 from geointerp.methods.kriging.roots import compress
 from geointerp.methods.spans import HISTORY
@@ -114,7 +115,10 @@ def describe_stations(
     )
     roots, back = roots.float(), past.back
 
-    middle, size = (each.nanmean(-1, keepdim=True) for each in (roots, error.abs()))
+    # Low-cost sensors come in crowds, and agree with each other better than the ground does.
+    judges = upload(judging(present, series.reference), xy.device, torch.bool)
+    judged = error.abs().masked_fill(~judges, torch.nan)
+    middle, size = (each.nanmean(-1, keepdim=True) for each in (roots, judged))
     (_, lately), (level, usually) = past.means([middle, size], 6, HISTORY)
     level = level.nan_to_num(_USUAL_LEVEL)
     miss = ((torch.where(lately.isnan(), usually, lately) + usually) / 2).clamp_min(_LEAST_MISS)

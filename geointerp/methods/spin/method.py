@@ -82,8 +82,7 @@ class _Local:
             among, steps, state, part = piece
             known = None if covariates is None else covariates[:, order[part]]
             found = state.predict(targets[order[part]], known)
-            # The prior's correction suits a median, and would bias a mean in another country.
-            expected = found.expected(corrected=self._network.settings.step is not None)
+            expected = found.expected(corrected=not self._network.settings.cautious)
             stacked = torch.cat([expected[None], found.roots])
             layers[:, among, part] = stacked.cpu().numpy()[:, steps]
 

@@ -20,6 +20,9 @@ class SpinSettings:
     noise_metres: float | None = None
     level: float | None = None  # a typical compressed reading
     miss: float | None = None  # and a typical error of the anchor
+    # Having learnt nothing of the ground from covariates, it stays within its stations' range, and
+    # its expected value is kriging's. Its correction suits a median, and would bias that.
+    cautious: bool = False
     tcn: bool = True
     geospatial: bool = True
     diffusion: bool = True
