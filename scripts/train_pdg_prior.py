@@ -82,11 +82,12 @@ def train_diffusion(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--start", type=Path, help="a model whose encoder this one goes on from")
+    parser.add_argument("--start", type=Path, help="a model whose map this one goes on from")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--surveys", type=int, default=16_000)
     parser.add_argument("--steps", type=int, default=24_000)
-    parser.add_argument("--diffusion-steps", type=int, default=3_000)
+    parser.add_argument("--rate", type=float, default=9e-4)
+    parser.add_argument("--diffusion-steps", type=int, default=2_000)
     parser.add_argument("--device", default="auto")
     given = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
@@ -97,12 +98,14 @@ def main() -> None:
         earlier = from_settings(start.settings)
         earlier.load_state_dict(start.weights)
         network.encoder.grow_from(earlier.encoder)
+        if network.head and earlier.head:
+            network.head.load_state_dict(earlier.head.state_dict())
         record["started_from"] = start.training
     network.to(choose_device(given.device))
     examples = simulate_examples((given.seed,), given.surveys)
     validation = simulate_examples((VALIDATION_SEED,), min(384, given.surveys))
     stages = {
-        "map": (train_map, Schedule(given.steps, 9e-4, given.seed, checks=32, decay=0.1)),
+        "map": (train_map, Schedule(given.steps, given.rate, given.seed, checks=12, decay=0.1)),
         "diffusion": (train_diffusion, Schedule(given.diffusion_steps, 5e-3, given.seed, decay=0)),
     }
     for name, (run, schedule) in stages.items():

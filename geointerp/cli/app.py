@@ -1,8 +1,10 @@
 """The geointerp command."""
 
+import ctypes
 import gc
 import logging
 import os
+import platform
 import signal
 import sys
 from typing import Annotated
@@ -13,6 +15,9 @@ from geointerp import __version__
 from geointerp.cli import commands, streams
 from geointerp.cli.flags import spread_file_lists, with_options
 from geointerp.errors import OutputError
+
+# M_ARENA_MAX, M_MMAP_THRESHOLD at its largest, and M_TRIM_THRESHOLD.
+_MALLOC = {-8: 1, -3: 32 * 2**20, -1: 256 * 2**20}
 
 app = typer.Typer(
     name="geointerp",
@@ -41,7 +46,15 @@ def _root(
     """Maps from magnetic surveys and air-quality stations."""
 
 
+def _reuse_memory() -> None:
+    """Have glibc keep freed memory for any thread. Fresh pages take a tenth of a large run."""
+    if platform.libc_ver()[0] == "glibc":
+        for setting, value in _MALLOC.items():
+            ctypes.CDLL(None).mallopt(setting, value)
+
+
 def main() -> None:
+    _reuse_memory()
     # Threads that spin while they wait make a run ten times slower on a busy machine.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # large tensors then take fewer page faults

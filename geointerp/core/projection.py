@@ -7,11 +7,13 @@ import numpy as np
 from pyproj import CRS, Proj, Transformer
 from pyproj.exceptions import ProjError
 
-from geointerp.core.arrays import Floats, evenly
+from geointerp.core.arrays import Floats, chunks, evenly
+from geointerp.core.threads import in_threads
 from geointerp.errors import InputError, UsageError
 
 WGS84 = CRS.from_epsg(4326)
 _METRES_PER_DEGREE = 111_200
+_POINTS_AT_ONCE = 250_000
 _UTM_REACH = 7.5  # degrees of arc from the central meridian, where the scale error is under 1 %
 
 
@@ -47,8 +49,14 @@ def transform(xy: Floats, source: CRS | None, target: CRS | None) -> Floats:
         return xy
     if source is None or target is None:
         raise InputError("local metres cannot be related to a CRS; give the true --input-crs")
-    converted = np.column_stack(_transformer(source, target).transform(*np.ascontiguousarray(xy.T)))
-    return np.where(np.isfinite(converted), converted, np.nan)
+    transformer, converted = _transformer(source, target), np.empty(xy.shape)
+
+    def convert(part: slice) -> None:
+        found = np.column_stack(transformer.transform(*np.ascontiguousarray(xy[part].T)))
+        converted[part] = np.where(np.isfinite(found), found, np.nan)
+
+    in_threads(convert, chunks(len(xy), _POINTS_AT_ONCE))
+    return converted
 
 
 def metric_crs(xy: Floats, crs: CRS | None) -> CRS | None:

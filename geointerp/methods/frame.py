@@ -87,7 +87,10 @@ class Frame:
         self.blocks = Blocks.average(self.place(readings.xy), self.reduce(readings.value), height)
 
     def place(self, xy: Floats) -> Floats:
-        return rotate(xy - self._origin, -self._direction) / self._spacing + _ORIGIN_SHIFT
+        places = rotate(xy - self._origin, -self._direction)
+        places /= self._spacing
+        places += _ORIGIN_SHIFT
+        return places
 
     def rise(self, places: Floats, heights: Floats, depth: float) -> Floats:
         """How far heights in metres lie above the drape, for sources `depth` below it."""

@@ -1,6 +1,7 @@
 """Many small pieces of tensor work, spread over the processor's cores."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -10,6 +11,17 @@ from geointerp.core.threads import Answer, Piece, in_threads
 def lanes(device: torch.device) -> int:
     """How many pieces are worked on at once."""
     return torch.get_num_threads() if device.type == "cpu" else 1
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For many small matrices in turn, which are slower on several."""
+    cores = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(cores)
 
 
 def map_pieces(

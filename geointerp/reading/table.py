@@ -52,6 +52,10 @@ class Table(ABC):
         with reading(self.path):
             return self._load(wanted, [column for column in wanted if column in as_text])
 
+    def release(self) -> None:
+        """Let go of what it holds of its file. It will not be read again."""
+        vars(self).pop("_first_rows", None)
+
     @cached_property
     def _first_rows(self) -> pd.DataFrame:
         with reading(self.path):

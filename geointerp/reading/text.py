@@ -78,6 +78,9 @@ class TextTable(Table):
                 "in its rows. No name or value can hold the separator, unless it is in quotes"
             )
 
+    def release(self) -> None:
+        del self._text
+
     def _head(self) -> pd.DataFrame:
         blank = [""] * len(self.columns)
         rows = [(self._dialect.split(line) + blank)[: len(blank)] for line in self._lines]

@@ -89,7 +89,10 @@ class SurveyWorkflow(Workflow):
     kind = SURVEY
 
     def _load(self) -> Survey:
-        return load_survey(self.tables, self.options, self.result)
+        survey = load_survey(self.tables, self.options, self.result)
+        for table in self.tables:
+            table.release()
+        return survey
 
     def steps(self, options: MapOptions) -> list[Step]:
         return [Step()]

@@ -11,12 +11,13 @@ from torch import Tensor
 from geointerp.core.arrays import Floats, evenly, rotate
 from geointerp.methods.frame import Blocks
 from geointerp.methods.kriging.system import System
+from geointerp.methods.threads import one_thread
 
 _WINDOW_POINTS = 80
 _LOWEST = -0.35  # a point is kept this share of twice the depth from the sources
 # Rounding to single precision stays near a hundredth of kriging's own error unless the sources are
 # deeper than this, and the nugget is under this share of the depth.
-_SHALLOW, _NOISY = 0.45, 2e-3
+_SHALLOW, _NOISY = 0.65, 2e-3
 _JITTER = {torch.float32: 1e-8, torch.float64: 1e-12}  # of the sill; it outweighs the rounding
 
 
@@ -115,11 +116,13 @@ def fit_covariance(
         points = torch.cat([xy, rise[..., None] * point[4]], -1) if point[4] else xy
         # Heights must earn their place: they cost time, and many are only nominal.
         price = 0.02 * values.numel() * (point[4] > 0)
-        return float(decode(point).system(points, values)[0].deviance().sum() + price)
+        system = decode(point).system(points, values)[0]
+        return float(system.deviance().sum() + price)
 
     oblique, lift = 3.0 * anisotropic, float(rise.abs().max() > 1e-4)
     low, high = np.array([-4, -2, -6, -oblique, 0]), np.array([2, 2, 1, oblique, lift])
-    return decode(_pattern_search(deviance, np.array([-1.0, -1, -3, 0, 0]), low, high))
+    with one_thread():
+        return decode(_pattern_search(deviance, np.array([-1.0, -1, -3, 0, 0]), low, high))
 
 
 def _pattern_search(

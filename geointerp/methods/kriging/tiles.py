@@ -1,6 +1,8 @@
 """Kriging solved once per tile, with overlapping tiles blended smoothly."""
 
+import threading
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +21,8 @@ _OVERLAP = 0.8
 _REACH = 2.8  # a tile uses every block this close to its centre
 # Blocks per tile, rounded up for batching. Factorising is twice as slow at a power of two.
 _SIZES = (132, 160, 208, 288, 416, 648)
-_LEAST_BAND = 100_000  # targets
+_ROUNDING = 1e-6
+_BAND = BatchSize(cpu=90_000, gpu=4_000_000)  # targets
 _BATCH_ELEMENTS = BatchSize(cpu=600_000, gpu=100_000_000)
 
 
@@ -41,20 +44,27 @@ def krige(
     points = blocks.xy
     if covariance.lift:
         points = np.column_stack([points, covariance.lift * blocks.rise])
-    # Bands that a core takes from start to end. Only the tiles on their borders are solved twice.
-    count = min(lanes(device), 1 + len(targets) // _LEAST_BAND)
-    borders = np.quantile(evenly(targets[:, 1], 1000), np.arange(1, count) / count)
-    band = np.searchsorted(borders // _TILE * _TILE, targets[:, 1])
-    results = np.empty((3, len(targets)))
+    y = np.ascontiguousarray(targets[:, 1])
+    totals = np.zeros((3, len(targets)))
+    totals[1] = 0 if errors else np.nan
 
-    def fill(number: int) -> None:
-        if len(own := np.flatnonzero(band == number)):
-            found = _krige_band(blocks, points, covariance, targets.take(own, 0), device, errors)
-            for row, values in zip(results, found, strict=True):
-                row[own] = values
+    def add(rows: tuple[float, float]) -> None:
+        low, high = np.multiply(rows, _TILE) + [-_OVERLAP / 2, _OVERLAP / 2]
+        if len(own := np.flatnonzero((y >= low - _ROUNDING) & (y <= high + _ROUNDING))):
+            found = _krige_band(
+                blocks, points, covariance, targets.take(own, 0), rows, device, errors
+            )
+            with adding:
+                for number, values in found.items():
+                    totals[number, own] += values
 
-    map_pieces(fill, range(count), device)
-    return Kriged(*results)
+    # Bands of whole rows of tiles. A core takes one from start to end, in memory that it reuses.
+    count = 1 + len(targets) // _BAND.on(device)
+    count = -(-count // lanes(device)) * lanes(device) if count > 1 else 1
+    borders = np.unique(np.quantile(evenly(y, 1000), np.arange(1, count) / count) // _TILE)
+    adding = threading.Lock()
+    map_pieces(add, pairwise([-np.inf, *borders, np.inf]), device)
+    return Kriged(*totals)
 
 
 def _krige_band(
@@ -62,11 +72,18 @@ def _krige_band(
     points: Floats,
     covariance: Covariance,
     targets: Floats,
+    rows: tuple[float, float],
     device: torch.device,
     errors: bool,
-) -> list[Floats | float]:
+) -> dict[int, Floats]:
+    """What the tiles from one row up to another add to each of Kriged's fields, by its number."""
+    count = len(targets)
     target, tile, weight = _memberships(targets[:, :2])
-    order, starts = group_cells(tile)
+    kept = np.flatnonzero((tile[:, 1] >= rows[0]) & (tile[:, 1] < rows[1]))
+    if not len(kept):
+        return {}
+    order, starts = group_cells(tile.take(kept, 0))
+    order = kept[order]
     target, weight = target[order], weight[order]
     centres = (tile[order[starts]] + 0.5) * _TILE
     counts = np.diff(starts, append=len(order))
@@ -102,11 +119,11 @@ def _krige_band(
             map_pieces(solve, _batches(blocks, centres, counts, group, elements), device)
 
     within_memory(solve_all)
-
-    def blended(values: Floats) -> Floats:
-        return np.asarray(np.bincount(target, weight * values), float)
-
-    return [blended(mean), blended(error) if errors else np.nan, blended(variance.repeat(counts))]
+    found = {0: mean, 2: variance.repeat(counts)} | ({1: error} if errors else {})
+    return {
+        number: np.bincount(target, weight * each, count).astype(float, copy=False)
+        for number, each in found.items()
+    }
 
 
 def _own(covariance: Covariance, places: Tensor, sill: Tensor) -> Tensor:

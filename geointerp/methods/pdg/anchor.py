@@ -54,16 +54,20 @@ def lay_anchor(
     blocks: Blocks, covariance: Covariance, corner: Ints, wanted: Mask, device: torch.device
 ) -> Anchor:
     """Krige the window that starts at node `corner`: near readings, and where it is `wanted`."""
-    row, column = np.indices(wanted.shape)
-    nodes = from_nodes(np.stack([column, row], axis=-1) + corner)
+    nodes = np.empty((*wanted.shape, 2))
+    nodes[..., 0] = from_nodes(np.arange(wanted.shape[1]) + corner[0])
+    nodes[..., 1] = from_nodes(np.arange(wanted.shape[0]) + corner[1])[:, None]
     gap = blocks.places.nearest(nodes.reshape(-1, 2), 1)[0].reshape(wanted.shape)
     covered = gap < COVER * NODE
-    needed = covered | wanted
-    kriged = krige(blocks, covariance, nodes[needed], device, errors=False)
+    needed = np.flatnonzero(covered | wanted)
+    nodes = nodes.reshape(-1, 2).take(needed, 0)
+    kriged = krige(blocks, covariance, nodes, device, errors=False)
     # The error of copying the nearest reading stands in for kriging's own, at a tenth of the cost.
-    error = 2 * covariance.variogram(torch.as_tensor(gap[needed])).numpy() + covariance.nugget
+    error = 2 * covariance.variogram(torch.as_tensor(gap.take(needed)).float()).numpy()
     planes = np.zeros((3, *wanted.shape))
-    planes[:, needed] = kriged.mean, np.sqrt(error), np.sqrt(kriged.variance)
+    found = kriged.mean, np.sqrt(error + covariance.nugget), np.sqrt(kriged.variance)
+    for plane, values in zip(planes, found, strict=True):
+        plane.ravel()[needed] = values
 
     places = to_nodes(blocks.xy) - corner
     near = ((places > -COVER) & (places < np.add(wanted.shape[::-1], COVER))).all(axis=1)

@@ -4,11 +4,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, conv2d, pad, pixel_shuffle, pixel_unshuffle, silu
 
-from geointerp.methods.devices import exact_convolutions
+from geointerp.core.arrays import chunks
+from geointerp.methods.devices import BatchSize, exact_convolutions
 from geointerp.methods.pdg import features
 
 STRIDE = 4  # windows start and end on multiples of this
-HALO = 48 + features.REACH  # nodes beyond which the anchor cannot affect a node
+_REACH = 48  # nodes beyond which a channel cannot affect a node
+HALO = _REACH + features.REACH  # and the anchor
+_STRIP = BatchSize(cpu=280_000, gpu=4_000_000)  # nodes
 
 
 class _Conv(nn.Module):
@@ -65,9 +68,21 @@ class Encoder(nn.Module):
         self.up = _Residual(width)
 
     def forward(self, channels: Tensor) -> Tensor:
-        fine = self.down(pixel_unshuffle(channels, 2).contiguous(memory_format=torch.channels_last))
-        ground: Tensor = self.up(self.coarse(fine).add_(fine))
-        return ground
+        """A large window is done in strips, so that its memory is little more than the answer's."""
+        rows, columns = channels.shape[2:]
+        count = 1 + rows * columns // _STRIP.on(channels.device)
+        if count == 1:
+            return self._whole(channels)
+        strips = []
+        for part in chunks(rows, STRIDE * -(-rows // (STRIDE * count))):
+            first = max(part.start - _REACH, 0)
+            strip = self._whole(channels[:, :, first : part.stop + _REACH])
+            strips.append(strip[:, :, (part.start - first) // 2 : (part.stop - first) // 2])
+        return torch.cat(strips, 2)
+
+    def _whole(self, channels: Tensor) -> Tensor:
+        fine = self.down(pixel_unshuffle(channels.contiguous(memory_format=torch.channels_last), 2))
+        return self.up(self.coarse(fine).add_(fine))
 
     @torch.no_grad()
     def grow_from(self, other: "Encoder") -> None:

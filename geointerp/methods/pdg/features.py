@@ -22,9 +22,8 @@ _RUN = 40  # nodes that one matrix blurs at a time
 
 @dataclass(frozen=True)
 class Features:
-    """Planes (batch, rows, columns); `channels` is (batch, CHANNELS, rows, columns)."""
+    """Planes (batch, rows, columns)."""
 
-    channels: Tensor
     mean: Tensor
     amplitude: Tensor  # of the anchor's local curvature
     scale: Tensor  # of the residual: the amplitude, shrunk where readings are close
@@ -52,7 +51,8 @@ def blur(planes: Tensor, sigma: float) -> Tensor:
     return planes.contiguous()
 
 
-def describe(anchors: Sequence[Anchor], device: torch.device) -> Features:
+def describe(anchors: Sequence[Anchor], device: torch.device) -> tuple[Tensor, Features]:
+    """The encoder's channels (batch, CHANNELS, rows, columns), and what scales its answers."""
     planes = np.zeros((7, len(anchors), *anchors[0].mean.shape), np.float32)
     for own, anchor in zip(planes.swapaxes(0, 1), anchors, strict=True):
         own[0], own[1], own[2] = anchor.covered, anchor.mean, anchor.error
@@ -61,8 +61,7 @@ def describe(anchors: Sequence[Anchor], device: torch.device) -> Features:
     mean, error = mean * covered, error * covered
 
     def local_mean(planes: Tensor, sigma: float) -> Tensor:
-        total, weight = blur(torch.stack([planes, covered]), sigma)
-        return total / (weight + 1e-6)
+        return blur(planes, sigma) / blur(covered, sigma).add_(1e-6)
 
     slopes, fine = _differences(mean, covered, 1)
     _, middle = _differences(mean, covered, 2)
@@ -71,25 +70,25 @@ def describe(anchors: Sequence[Anchor], device: torch.device) -> Features:
     regional = local_mean(energy, 6.0) + 1e-12
     amplitude = (0.8 * local_mean(energy, 2.5) + 0.2 * regional).sqrt()
 
-    def softened(channels: list[Tensor]) -> Tensor:
-        shape = torch.cat(channels, 1) / amplitude[:, None]
-        return shape.mul_(shape.square().div_(9).add_(1).rsqrt_())
-
     settings = [
         [anchor.covariance.depth / 0.3, anchor.covariance.nugget / 1e-3] for anchor in anchors
     ]
-    depth, nugget = upload(np.log(settings), device).T[..., None, None] * covered
-    contrast = (amplitude / regional.sqrt()).log() * covered
-    setting = [2 * contrast, 2 * error.clamp_max(2) - 2 * covered, depth, nugget / 3]
-    roughness = (20 * scatter / amplitude).log1p().clamp_max(5)
+    depth, nugget = upload(np.log(settings), device).T[..., None, None]
     unforeseen = tilt - (fullness - 1).clamp_min(0) * slopes[:, 0] / 2
-    channels = [
-        softened([slopes / 2, 2 * fine, middle, broad / 2]),
-        torch.stack([*setting, fullness.clamp_max(3), roughness], 1),
-        softened([8 * unforeseen[:, None], 16 * miss[:, None]]),
-    ]
-    return Features(
-        channels=torch.cat(channels, 1),
+    # Filled a few at a time, since copies of them all would take most of a map's memory.
+    channels = mean.new_empty(len(mean), CHANNELS, *mean.shape[1:])
+    shapes = [(0, slopes, 0.5), (2, fine, 2), (4, middle, 1), (6, broad, 0.5)]
+    for first, pair, gain in [*shapes, (14, torch.stack([unforeseen, 2 * miss], 1), 8)]:
+        shape = pair.mul_(gain / amplitude[:, None])
+        torch.mul(
+            shape, shape.square().div_(9).add_(1).rsqrt_(), out=channels[:, first : first + 2]
+        )
+    channels[:, 8] = (amplitude.square() / regional).log_() * covered
+    channels[:, 9] = 2 * (error.clamp_max(2) - covered)
+    channels[:, 10], channels[:, 11] = depth * covered, nugget / 3 * covered
+    channels[:, 12] = fullness.clamp_max(3)
+    channels[:, 13] = (20 * scatter / amplitude).log1p_().clamp_max_(5)
+    return channels, Features(
         mean=mean,
         amplitude=amplitude,
         scale=amplitude * (local_mean(error, 0.8) + 0.02),
@@ -109,15 +108,15 @@ def _lay_detail(anchor: Anchor, planes: Floats) -> None:
 
 def _differences(mean: Tensor, covered: Tensor, lag: int) -> tuple[Tensor, Tensor]:
     """First and second differences along x and y, zero where they would leave covered ground."""
+    first, second = mean.new_zeros(2, len(mean), 2, *mean.shape[1:])
+    for number, axis in enumerate((2, 1)):
+        length = max(mean.shape[axis] - 2 * lag, 0)
 
-    def shifted(planes: Tensor) -> tuple[Tensor, Tensor]:
-        wide = pad(planes, (lag,) * 4)
-        inner, before, after = np.s_[lag:-lag], np.s_[: -2 * lag], np.s_[2 * lag :]
-        return (
-            torch.stack([wide[:, inner, before], wide[:, before, inner]], 1),
-            torch.stack([wide[:, inner, after], wide[:, after, inner]], 1),
-        )
+        def part(planes: Tensor, start: int, axis: int = axis, length: int = length) -> Tensor:
+            return planes.narrow(axis, min(start, planes.shape[axis]), length)
 
-    before, after = shifted(mean)
-    valid = torch.mul(*shifted(covered)) * covered[:, None]
-    return (after - before) * valid, (after + before - 2 * mean[:, None]) * valid
+        before, here, after = (part(mean, lag * each) for each in range(3))
+        valid = (part(covered, 0) * part(covered, lag)).mul_(part(covered, 2 * lag))
+        torch.sub(after, before, out=part(first[:, number], lag)).mul_(valid)
+        torch.add(after, before, out=part(second[:, number], lag)).sub_(here, alpha=2).mul_(valid)
+    return first, second

@@ -68,12 +68,9 @@ class Pdg:
     ) -> Estimate:
         frame, places = self._frame, self._frame.place(targets)
         rise = None if heights is None else frame.rise(places, heights, self._covariance.depth)
-        nodes = to_nodes(places)
-        cells = np.floor(nodes).astype(np.int64)
-        order, starts = group_cells((cells - extent(cells)[0]) // int(_WINDOW * share**0.5))
-        mean, sigma = np.empty((2, len(targets)))
-        for members in np.split(order, starts[1:]):
-            corner, wanted = _window(cells[members], self._box)
+        nodes, (mean, sigma) = to_nodes(places), np.empty((2, len(targets)))
+        for members in _by_window(nodes, int(_WINDOW * share**0.5)):
+            corner, wanted = _window(np.floor(nodes[members]).astype(np.int64), self._box)
             anchor = lay_anchor(frame.blocks, self._covariance, corner, wanted, self._device)
             planes = self._correct(anchor, wanted, corner, generate)
             planes[0] += anchor.mean * (rise is None)
@@ -115,6 +112,14 @@ def _aligned(cells: Ints, margin: int) -> Ints:
     """The low and high corners of a box around cells, on multiples of the encoder's stride."""
     low, high = extent(cells)
     return np.array([low - margin, high + margin + STRIDE]) // STRIDE * STRIDE
+
+
+def _by_window(nodes: Floats, side: int) -> list[Ints] | list[slice]:
+    low, high = np.floor(extent(nodes))
+    if (high - low < side).all():
+        return [slice(None)]
+    order, starts = group_cells(np.floor((nodes - low) / side).astype(np.int64))
+    return np.split(order, starts[1:])
 
 
 def _window(cells: Ints, box: Ints) -> tuple[Ints, Mask]:

@@ -48,8 +48,8 @@ class Scene:
     ) -> None:
         self._network, self._settings, self._anchors = network, network.settings, anchors
         self._learning = torch.is_grad_enabled()
-        self.features = describe(anchors, network.device)
-        self._ground = network.encode(self.features.channels, half=half)
+        channels, self.features = describe(anchors, network.device)
+        self._ground = network.encode(channels, half=half)
 
     @cached_property
     def expected(self) -> Expected:
