@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import geointerp
 from geointerp.errors import InputError
 from geointerp.methods import modelfile
 from geointerp.methods.registry import PDG_PRIOR, SPIN_PRIOR
-from tests.files import kriged, mapped
+from tests.files import kriged, mapped, save, survey_table
 
 MODELS = Path(__file__).parent / "models"
 POINTS = {
@@ -16,13 +17,34 @@ POINTS = {
 }
 
 
-@pytest.mark.parametrize(("name", "expected"), [("pdg", [67.696, 15.55]), ("spin", [32.53, 6.41])])
-def test_format_1_opens_and_predicts_what_it_did(name, expected, survey, stations, tmp_path):
-    data = survey if name == "pdg" else stations
-    row = kriged(
-        data, pd.DataFrame(POINTS[name]), tmp_path, model=MODELS / f"format-1-{name}.safetensors"
-    ).iloc[0]
+@pytest.mark.parametrize(
+    ("version", "name", "expected"),
+    [
+        (1, "pdg", [67.696, 15.55]),
+        (1, "spin", [32.53, 6.41]),
+        (2, "pdg", [72.074, 4.985]),
+        (2, "spin", [32.565, 4.413]),
+    ],
+)
+def test_every_format_opens_and_predicts_what_it_did(
+    version, name, expected, survey, stations, tmp_path
+):
+    data, model = (
+        survey if name == "pdg" else stations,
+        MODELS / f"format-{version}-{name}.safetensors",
+    )
+    row = kriged(data, pd.DataFrame(POINTS[name]), tmp_path, model=model).iloc[0]
     assert [row["prediction"], row["sigma"]] == pytest.approx(expected, abs=0.03)
+
+
+@pytest.mark.parametrize("name", ["pdg", "spin"])
+def test_format_1_can_be_trained_on_and_sampled(name, stations, tmp_path):
+    data = save(survey_table(count=14), tmp_path / "s.csv") if name == "pdg" else stations
+    old, new = MODELS / f"format-1-{name}.safetensors", tmp_path / "m.safetensors"
+    geointerp.fit(data, new, model=old, steps=1, without="mask" if name == "pdg" else "masking")
+    options = {"cell": 10, "realisations": 1} if name == "pdg" else {"cell": 9000}
+    before, after = (mapped(data, tmp_path, model=each, **options) for each in (old, new))
+    assert 0 < np.nanmean(np.abs(after - before)) < 0.05 * np.nanstd(before)
 
 
 def test_the_priors_are_small():

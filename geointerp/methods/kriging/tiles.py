@@ -21,7 +21,7 @@ _OVERLAP = 0.8
 _REACH = 2.8  # a tile uses every block this close to its centre
 # Blocks per tile, rounded up for batching. Factorising is twice as slow at a power of two.
 _SIZES = (132, 160, 208, 288, 416, 648)
-_ROUNDING = 1e-6
+_ROUNDING = 1e-6  # so that no band misses a target on its edge
 _BAND = BatchSize(cpu=90_000, gpu=4_000_000)  # targets
 _BATCH_ELEMENTS = BatchSize(cpu=600_000, gpu=100_000_000)
 
@@ -75,7 +75,7 @@ def _krige_band(
     rows: tuple[float, float],
     device: torch.device,
     errors: bool,
-) -> dict[int, Floats]:
+) -> dict[int, np.ndarray]:
     """What the tiles from one row up to another add to each of Kriged's fields, by its number."""
     count = len(targets)
     target, tile, weight = _memberships(targets[:, :2])
@@ -120,10 +120,7 @@ def _krige_band(
 
     within_memory(solve_all)
     found = {0: mean, 2: variance.repeat(counts)} | ({1: error} if errors else {})
-    return {
-        number: np.bincount(target, weight * each, count).astype(float, copy=False)
-        for number, each in found.items()
-    }
+    return {number: np.bincount(target, weight * each, count) for number, each in found.items()}
 
 
 def _own(covariance: Covariance, places: Tensor, sill: Tensor) -> Tensor:

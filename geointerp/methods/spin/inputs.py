@@ -114,10 +114,41 @@ def describe_stations(
         each.view_as(roots).float() for each in kriging.leave_one_out(roots.flatten(0, 1))
     )
     roots, back = roots.float(), past.back
-
     # Low-cost sensors come in crowds, and agree with each other better than the ground does.
     judges = upload(judging(present, series.reference), xy.device, torch.bool)
-    judged = error.abs().masked_fill(~judges, torch.nan)
+    scales = _scales(past, roots, error.abs().masked_fill(~judges, torch.nan), settings)
+    middle, size, level, miss = scales
+    low_cost = upload(~series.reference, xy.device)
+    features = _features(past, roots, error, variance / covariance.nugget, low_cost, scales)
+    relative = [level / _USUAL_LEVEL, miss.sqrt(), back(size) / miss, back(middle) / level]
+    fixed = [
+        series.step >= DAY,
+        math.log(covariance.noise_metres / 8e3) / 2,
+        math.log(covariance.range_metres / 200e3),
+    ]
+    conditions = torch.cat(
+        [torch.cat(relative, 2).log(), upload(fixed, xy.device).expand(*level.shape[:2], -1)], 2
+    )
+    return Stations(
+        kriging.during(present[:, history:].reshape(-1, len(xy))),
+        back(roots).flatten(0, 1),
+        level.flatten(0, 1)[..., None],
+        miss.flatten(0, 1)[..., None],
+        features.flatten(0, 1).nan_to_num(),
+        conditions.flatten(0, 1)[..., None].nan_to_num(),
+    )
+
+
+class _Scales(NamedTuple):
+    """(windows, steps, 1). The first two include the history."""
+
+    middle: Tensor  # each step's mean root
+    size: Tensor  # and its mean error
+    level: Tensor  # the same, of late
+    miss: Tensor
+
+
+def _scales(past: _Past, roots: Tensor, judged: Tensor, settings: SpinSettings) -> _Scales:
     middle, size = (each.nanmean(-1, keepdim=True) for each in (roots, judged))
     (_, lately), (level, usually) = past.means([middle, size], 6, HISTORY)
     level = level.nan_to_num(_USUAL_LEVEL)
@@ -127,7 +158,14 @@ def describe_stations(
     if settings.level and settings.miss:
         level, miss = torch.full_like(level, settings.level), torch.full_like(miss, settings.miss)
         size = torch.full_like(size, settings.miss)
+    return _Scales(middle, size, level, miss)
 
+
+def _features(
+    past: _Past, roots: Tensor, error: Tensor, isolation: Tensor, low_cost: Tensor, scales: _Scales
+) -> Tensor:
+    """(windows, steps, features, n). `isolation` is the error's variance over the nugget."""
+    back, (middle, size, level, miss) = past.back, scales
     implied = roots - error
     calmed = softened(error / size, 5) * size
     jitter = error.diff(dim=1, prepend=error[:, :1]).abs()
@@ -147,35 +185,18 @@ def describe_stations(
         (back(error, 24) + back(error, _LONGEST_LAG)) / 2,
     ]
     sizes = [back(error).abs(), absolute_hours, absolute, jitter_day]
-    low_cost = upload(~series.reference, xy.device).expand_as(calm)
     others = [
         back(roots) / level - 1,
-        (back(variance) / covariance.nugget).log() / 2,
+        back(isolation).log() / 2,
         back(roots, 1).isnan(),
         back(roots) == back(roots, 2),  # a stuck instrument
         softened(slope * (back(swing) - mean_swing) / miss, 8),
         softened((back(roots) - back(middle)) / miss, 8) / 2,
-        low_cost,
+        low_cost.expand_as(calm),
     ]
     features = [
         softened(torch.stack(signed, 2) / miss[..., None], 8),
         (torch.stack(sizes, 2) / miss[..., None] + 0.2).log(),
         torch.stack(others, 2),
     ]
-    relative = [level / _USUAL_LEVEL, miss.sqrt(), back(size) / miss, back(middle) / level]
-    fixed = [
-        series.step >= DAY,
-        math.log(covariance.noise_metres / 8e3) / 2,
-        math.log(covariance.range_metres / 200e3),
-    ]
-    conditions = torch.cat(
-        [torch.cat(relative, 2).log(), upload(fixed, xy.device).expand(*level.shape[:2], -1)], 2
-    )
-    return Stations(
-        kriging.during(present[:, history:].reshape(-1, len(xy))),
-        back(roots).flatten(0, 1),
-        level.flatten(0, 1)[..., None],
-        miss.flatten(0, 1)[..., None],
-        torch.cat(features, 2).flatten(0, 1).nan_to_num(),
-        conditions.flatten(0, 1)[..., None].nan_to_num(),
-    )
+    return torch.cat(features, 2)
