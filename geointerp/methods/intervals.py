@@ -4,7 +4,9 @@ Errors of level and position between lines do not show along any one line, which
 mostly learns its scatter. So every fourth line is hidden and predicted from the others.
 """
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from geointerp.methods.contract import Z90, Readings, SurveyInterpolator
 
 # In line spacings.
 _PATCH = 24  # across a piece of a large survey
+_BETWEEN = 5  # such pieces, once they are moved together
 _AMID = (0.5, 1.4)  # a hidden reading counts if its nearest shown one is this far away
 
 _PERIOD = 4  # the other lines keep their real spacing
@@ -35,7 +38,15 @@ def widening(readings: Readings, build: Callable[[Readings], SurveyInterpolator]
         return 1.0
     column, row = (((each - each.min()) // _PATCH).astype(np.int64) for each in (along, line))
     patch = row * (column.max() + 1) + column
-    chosen = np.isin(patch, evenly(patch, _MOST_PATCHES))
+    patches = np.unique(evenly(patch, _MOST_PATCHES))
+    chosen = np.isin(patch, patches)
+    if (column.max() + 1) * (row.max() + 1) > _MOST_PATCHES:
+        # Moved together, since a method's work goes by the area that its readings span.
+        slot = np.divmod(np.searchsorted(patches, patch), math.isqrt(_MOST_PATCHES))
+        move = np.column_stack(slot) * (_PATCH + _BETWEEN) - np.column_stack([column, row]) * _PATCH
+        readings = replace(
+            readings, xy=readings.xy + rotate(move * readings.spacing, readings.direction)
+        )
     hidden = chosen & (line % _PERIOD == 1) & (line > line.min()) & (line < line.max())
     if hidden.sum() < _FEWEST_CHECKED or (chosen & ~hidden).sum() < _FEWEST_CHECKED:
         return 1.0
