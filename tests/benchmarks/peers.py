@@ -67,7 +67,10 @@ def pykrige_maps(path, first, last, crs_file, west, south, east, north, cell):
             hour["pm25"],
             variogram_model="exponential",
         )
-        np.save("pykrige.npy", model.execute("grid", x, y)[0].data.astype(np.float32))
+        # In bands, or a national map would take over 23 GB.
+        bands = np.array_split(y, 1 + len(x) * len(y) * len(hour) // 60_000_000)
+        values = np.vstack([model.execute("grid", x, each)[0].data for each in bands])
+        np.save("pykrige.npy", values.astype(np.float32))
 
 
 if __name__ == "__main__":
