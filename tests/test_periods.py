@@ -30,8 +30,11 @@ def test_the_mean_does_not_dip_behind_smoke(tmp_path):
     table = station_table(count=40, hours=1, gaps=0).assign(pm25=8.0)
     table.loc[0, "pm25"] = 900
     around = station_table(count=400, hours=1, gaps=0)[["lon", "lat"]]
-    found = kriged(table, around, tmp_path, screen="off")
-    assert (found["mean"] >= found["prediction"] - 1e-3).all() and found["mean"].min() > 0
+    plain, spin = (
+        kriged(table, around, tmp_path, screen="off", method=each) for each in ("kriging", "spin")
+    )
+    assert (plain["mean"] >= plain["prediction"] - 1e-3).all() and plain["mean"].min() > 0
+    np.testing.assert_allclose(spin["mean"], plain["mean"], rtol=1e-3)
 
 
 def test_a_survey_gets_no_mean_column(survey, tmp_path):

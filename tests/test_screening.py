@@ -232,7 +232,9 @@ def test_low_cost_sensors_are_calibrated_to_the_monitors(mixed, tmp_path):
         found = kriged(*mixed, tmp_path, **options)
         return (found["prediction"] - found["pm25"]).abs().mean()
 
-    assert error() < 3 and error(calibrate="off") > 10
+    assert error(method="kriging") < 3 and error(method="kriging", calibrate="off") > 10
+    # SPIN sees for itself that the sensors read high, so it has less to gain.
+    assert error() < 0.7 * error(calibrate="off")
     assert not left_out(mixed[0], tmp_path)
 
 
