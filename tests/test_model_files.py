@@ -27,8 +27,9 @@ POINTS = {
     ],
 )
 def test_every_format_opens_and_predicts_what_it_did(
-    version, name, expected, survey, stations, tmp_path
+    version, name, expected, survey, stations, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr("geointerp.methods.pdg.method._VIEWED", 0)  # one view, as when written
     data, model = (
         survey if name == "pdg" else stations,
         MODELS / f"format-{version}-{name}.safetensors",

@@ -10,24 +10,29 @@ from tests.benchmarks.cases import errors, head, row
 from tests.files import kriged
 
 
-def held_out(table, scratch, method):
-    """Each scored row's prediction from the lines of the other parity."""
+def held_out(table, scratch, method, period):
+    """Each scored row's predictions when only one line in `period` is shown."""
     inner = table["line"].between(table["line"].min(), table["line"].max(), inclusive="neither")
-    for phase in (0, 1):
-        hidden = inner & (table["line"] % 2 == phase)
+    options, found = {"method": method, "raw": True, "input_crs": "local"}, []
+    for phase in range(period):
+        hidden = inner & (table["line"] % period != phase)
         points = table[hidden & (table["scored"] == 1)]
-        options = {"method": method, "raw": True, "input_crs": "local"}
-        yield kriged(table[~hidden].drop(columns="scored"), points, scratch, **options)
+        found.append(kriged(table[~hidden].drop(columns="scored"), points, scratch, **options))
+    return pd.concat(found)
+
+
+def covered(rows):
+    return f"{100 * rows['anomaly'].between(rows['lower'], rows['upper']).mean():.0f} %"
 
 
 def main(data, method="pdg"):
-    head("Case", "RMSE / MAE", "90 % interval covers")
+    # Every second line runs one way, and every third line runs both ways in turn.
+    head("Case", "RMSE / MAE", "90 % interval covers", "With every third line shown")
     with tempfile.TemporaryDirectory() as scratch:
         for path in sorted(Path(data, "field").glob("*.csv.gz")):
-            rows = pd.concat(held_out(pd.read_csv(path), Path(scratch), method))
-            inside = rows["anomaly"].between(rows["lower"], rows["upper"]).mean()
-            error = rows["prediction"] - rows["anomaly"]
-            row(path.name.split(".")[0], errors(error), f"{100 * inside:.0f} %")
+            half, third = (held_out(pd.read_csv(path), Path(scratch), method, n) for n in (2, 3))
+            error = half["prediction"] - half["anomaly"]
+            row(path.name.split(".")[0], errors(error), covered(half), covered(third))
 
 
 if __name__ == "__main__":

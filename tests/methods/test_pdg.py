@@ -123,6 +123,21 @@ def test_a_new_network_is_its_anchor_and_the_prior_beats_it(prior, device):
         assert error_ratio(prior.to(device), examples) < 0.92
 
 
+def test_the_mean_of_a_small_surveys_views_beats_a_single_one(prior, device, monkeypatch):
+    xy, _ = fields.lines(14, 1.0, 14.0, 0.05)
+    between = xy[(xy[:, 1] < xy[:, 1].max() - 0.5)][::5] + [0, 0.5]
+    grounds = [simulate_anomaly(np.random.default_rng(seed), 16) for seed in range(5)]
+
+    def errors():
+        for ground in grounds:
+            method = Pdg(Readings(xy, ground.at(xy), 1.0, 0.0), prior, device)
+            yield np.abs(method.predict(between).mean - ground.at(between)).mean()
+
+    averaged = np.array(list(errors()))
+    monkeypatch.setattr("geointerp.methods.pdg.method._VIEWED", 0)
+    assert (averaged / list(errors())).mean() < 1
+
+
 def test_distant_windows_agree_with_one_large_window(prior, device):
     xy, _ = fields.lines(45, length=900, step=2)
     method = Pdg(

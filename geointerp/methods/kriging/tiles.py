@@ -23,7 +23,7 @@ _REACH = 2.8  # a tile uses every block this close to its centre
 _SIZES = (132, 160, 208, 288, 416, 648)
 _ROUNDING = 1e-6  # so that no band misses a target on its edge
 _BAND = BatchSize(cpu=90_000, gpu=4_000_000)  # targets
-_BATCH_ELEMENTS = BatchSize(cpu=600_000, gpu=100_000_000)
+_BATCH_ELEMENTS = BatchSize(cpu=1_000_000, gpu=100_000_000)
 
 
 class Kriged(NamedTuple):

@@ -1,6 +1,7 @@
 """The kriging estimate that PDG corrects, laid on the working lattice."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -39,6 +40,34 @@ class Anchor:
         """Which readings have the nodes around them in the window."""
         (rows, columns), (x, y, _) = self.mean.shape, self.readings.T
         return np.asarray((x > 1) & (x < columns - 2) & (y > 1) & (y < rows - 2))
+
+
+class Symmetry(NamedTuple):
+    """One that keeps the lines along x. Each is its own inverse."""
+
+    left_right: bool
+    up_down: bool
+    negated: bool
+
+    def of_sizes(self, plane: np.ndarray) -> np.ndarray:
+        """A plane (rows, columns) that does not change sign with the field."""
+        return plane[:: -1 if self.up_down else 1, :: -1 if self.left_right else 1]
+
+    def of_field(self, plane: Floats) -> Floats:
+        return (-1 if self.negated else 1) * self.of_sizes(plane)
+
+    def of_anchor(self, anchor: Anchor) -> Anchor:
+        (rows, columns), readings = anchor.mean.shape, anchor.readings
+        tilt = -1 if self.left_right != self.negated else 1
+        return replace(
+            anchor,
+            mean=self.of_field(anchor.mean),
+            error=self.of_sizes(anchor.error),
+            amplitude=self.of_sizes(anchor.amplitude),
+            covered=self.of_sizes(anchor.covered),
+            readings=np.where(self, [columns - 1, rows - 1, 0] - readings, readings),
+            detail=anchor.detail * np.array([1, tilt, 1], np.float32),
+        )
 
 
 def crop(anchor: Anchor, low: Ints, high: Ints) -> Anchor:

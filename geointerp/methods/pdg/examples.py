@@ -10,7 +10,7 @@ from geointerp.core.arrays import Floats
 from geointerp.core.threads import usable_cores
 from geointerp.methods.frame import Blocks
 from geointerp.methods.kriging.covariance import fit_covariance
-from geointerp.methods.pdg.anchor import NODE, Anchor, from_nodes, lay_anchor
+from geointerp.methods.pdg.anchor import NODE, Anchor, Symmetry, from_nodes, lay_anchor
 from geointerp.simulation.anomaly import simulate_anomaly
 from geointerp.simulation.flights import Faults, simulate_flight
 
@@ -28,20 +28,9 @@ class Example:
     residual: Floats  # (SIDE, SIDE), NaN where the truth is not known
     scatter: Floats  # how far a reading would lie from the truth; only the interval learns this
 
-    def mirrored(self, left_right: bool, up_down: bool, negated: bool) -> "Example":
-        """The same survey under a symmetry that keeps the lines along x."""
-        view = np.s_[:: -1 if up_down else 1, :: -1 if left_right else 1]
-        flips = np.array([left_right, up_down, negated])
-        sign, old = -1 if negated else 1, self.anchor
-        anchor = replace(
-            old,
-            mean=sign * old.mean[view],
-            error=old.error[view],
-            covered=old.covered[view],
-            readings=np.where(flips, [SIDE - 1, SIDE - 1, 0] - old.readings, old.readings),
-            detail=old.detail * np.array([1, -sign if left_right else sign, 1], np.float32),
-        )
-        return Example(anchor, sign * self.residual[view], sign * self.scatter[view])
+    def under(self, symmetry: Symmetry) -> "Example":
+        planes = map(symmetry.of_field, (self.residual, self.scatter))
+        return Example(symmetry.of_anchor(self.anchor), *planes)
 
 
 def simulate_example(seed: tuple[int, ...]) -> Example:

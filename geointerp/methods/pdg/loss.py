@@ -8,6 +8,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from geointerp.methods.devices import upload
+from geointerp.methods.pdg.anchor import Symmetry
 from geointerp.methods.pdg.diffusion import add_noise, implied_noise, signal_share, variogram_loss
 from geointerp.methods.pdg.examples import Example
 from geointerp.methods.pdg.network import PdgNetwork
@@ -27,7 +28,7 @@ class Batch:
     def __init__(
         self, network: PdgNetwork, examples: Sequence[Example], rng: Generator, *, half: bool
     ) -> None:
-        examples = [each.mirrored(*(rng.random(3) < 0.5).tolist()) for each in examples]
+        examples = [each.under(Symmetry(*(rng.random(3) < 0.5).tolist())) for each in examples]
         self._settings, self._rng, self._device = network.settings, rng, network.device
         self._scene = Scene(network, [each.anchor for each in examples], half=half)
         truth = np.stack([(each.residual, each.scatter) for each in examples], 1)

@@ -16,7 +16,7 @@ from geointerp.methods.frame import Frame
 from geointerp.methods.kriging.covariance import fit_covariance
 from geointerp.methods.kriging.tiles import krige
 from geointerp.methods.pdg import pinning
-from geointerp.methods.pdg.anchor import COVER, Anchor, crop, lay_anchor, to_nodes
+from geointerp.methods.pdg.anchor import COVER, Anchor, Symmetry, crop, lay_anchor, to_nodes
 from geointerp.methods.pdg.encoder import HALO, STRIDE
 from geointerp.methods.pdg.network import PdgNetwork
 from geointerp.methods.pdg.scene import Scene
@@ -24,8 +24,15 @@ from geointerp.methods.pdg.scene import Scene
 _WINDOW = 1400  # nodes on a side, before the halo; this bounds memory
 _DENOISER_MEMORY = 3  # times the map's, for each node
 _NOISE_BLOCK = 128
+# The network errs differently on mirror images of a survey, so their mean is better than any one.
+# A survey gets as many of these views as fit in _VIEWED nodes, about half a second's work.
+_VIEWS = [
+    Symmetry(left_right != opposite, up_down != opposite, opposite)
+    for up_down, left_right, opposite in product((False, True), repeat=3)
+]
+_VIEWED = 500_000
 
-# From a window's scene and its corner, to planes (rows, columns) of the residual.
+# From a window's scene and its corner, to how far a realisation (rows, columns) is from the mean.
 Generate = Callable[[Scene, Ints], Tensor]
 
 
@@ -40,12 +47,11 @@ class Pdg:
         self.uses_heights = self._covariance.lift > 0
         # The network sees this box of nodes, whichever window of it is being worked on.
         self._box = _aligned(np.floor(to_nodes(self._frame.blocks.xy)).astype(np.int64), COVER + 2)
+        self._views = _VIEWS[: max(1, _VIEWED // np.ptp(self._box, axis=0).prod())]
 
     def predict(self, targets: Floats, heights: Floats | None = None) -> Estimate:
         """The conditional mean."""
-        return within_memory(
-            partial(self._estimate, targets, heights, lambda scene, _: scene.expected.mean[0])
-        )
+        return within_memory(partial(self._estimate, targets, heights, None))
 
     def sample(
         self, targets: Floats, seed: tuple[int, ...], steps: int, heights: Floats | None = None
@@ -53,18 +59,16 @@ class Pdg:
         """One realisation, drawn in `steps` reverse steps."""
 
         def generate(scene: Scene, corner: Ints) -> Tensor:
-            mean, _, spread = scene.expected
-            noise = upload(
-                _lattice_noise(seed, corner[::-1], np.array(mean.shape[1:])), mean.device
-            )
-            return (mean + spread * scene.sample(noise[None], steps))[0]
+            spread = scene.expected.spread[0]
+            noise = _lattice_noise(seed, corner[::-1], np.array(spread.shape))
+            return spread * scene.sample(upload(noise, spread.device)[None], steps)[0]
 
         estimate = partial(self._estimate, targets, heights, generate)
         return within_memory(lambda share: estimate(share / _DENOISER_MEMORY)).mean
 
     @torch.no_grad()
     def _estimate(
-        self, targets: Floats, heights: Floats | None, generate: Generate, share: float
+        self, targets: Floats, heights: Floats | None, generate: Generate | None, share: float
     ) -> Estimate:
         frame, places = self._frame, self._frame.place(targets)
         rise = None if heights is None else frame.rise(places, heights, self._covariance.depth)
@@ -86,21 +90,35 @@ class Pdg:
             mean, sigma = lifted.mean + _fade(rise) * mean, sigma * np.exp(-np.minimum(rise, 1))
         return frame.restore(Estimate(mean, np.abs(sigma)))
 
-    def _correct(self, anchor: Anchor, wanted: Mask, corner: Ints, generate: Generate) -> Floats:
+    def _correct(
+        self, anchor: Anchor, wanted: Mask, corner: Ints, generate: Generate | None
+    ) -> Floats:
         """Planes of the correction and of sigma. Far from readings, the anchor stands."""
         planes = np.stack([np.zeros(wanted.shape), anchor.error * anchor.amplitude])
         low, high = (self._box - corner).clip(0, wanted.shape[::-1])
         box = np.s_[low[1] : high[1], low[0] : high[0]]
         if anchor.covered[box].any():
-            scene = Scene(self._network, [crop(anchor, low, high)])
-            scale, trust = scene.features.scale[0], scene.features.trust[0].cpu().numpy()
-            learnt = torch.stack(
-                [generate(scene, corner + low), scene.expected.half_width[0] / Z90]
-            )
+            learnt, trust = self._learnt(crop(anchor, low, high), corner + low, generate)
             inside = planes[:, box[0], box[1]]
-            inside += trust * ((scale * learnt).cpu().numpy() - inside)
+            inside += trust * (learnt - inside)
             planes[0] = pinning.pinned(planes[0], anchor)
         return planes
+
+    def _learnt(
+        self, anchor: Anchor, corner: Ints, generate: Generate | None
+    ) -> tuple[Floats, Floats]:
+        """The network's own planes of the correction and of sigma, and the trust in them."""
+        total = np.zeros((2, *anchor.mean.shape), np.float32)
+        for view in reversed(self._views):  # so that the last scene is the survey as it is
+            scene = Scene(self._network, [view.of_anchor(anchor)])
+            scale = scene.features.scale[0]
+            mean, half_width = ((scale * each[0]).cpu().numpy() for each in scene.expected[:2])
+            total[0] += view.of_field(mean)
+            total[1] += view.of_sizes(half_width) / Z90
+        total /= len(self._views)
+        if generate:
+            total[0] += (scale * generate(scene, corner)).cpu().numpy()
+        return total, scene.features.trust[0].cpu().numpy()
 
 
 def _fade(rise: Floats) -> Floats:

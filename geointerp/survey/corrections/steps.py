@@ -16,6 +16,7 @@ from geointerp.core.arrays import (
     weighted_median,
 )
 from geointerp.core.clock import HOUR
+from geointerp.core.threads import in_threads
 from geointerp.survey.corrections.comparisons import Kind
 from geointerp.survey.corrections.gate import (
     DECISIVE,
@@ -68,8 +69,9 @@ def remove_steps(task: Task) -> Done:
     """
     survey, layout = task.survey, task.layout
     part, broken, overnight, leaps = _parts(survey)
-    choices = [_Seams(task, width, part, broken, overnight, leaps) for width in _WIDTHS]
-    seams, second = sorted(choices, key=_Seams.roughness)[:2]
+    choices = in_threads(lambda width: _Seams(task, width, part, broken, overnight, leaps), _WIDTHS)
+    roughness = in_threads(_Seams.roughness, choices)
+    seams, second = (choices[each] for each in np.argsort(roughness, kind="stable")[:2])
     verdicts = seams.search(second, unmarked=True)
     if not verdicts and overnight.any():
         # Where heights differ from day to day, only the plain difference of two lines may show it.
