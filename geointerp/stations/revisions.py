@@ -39,10 +39,12 @@ def latest_revisions(rows: pd.DataFrame, dropped: Counter[str]) -> pd.DataFrame:
 def _other_averaging_time(rows: pd.DataFrame) -> Mask:
     """Longer means among hourly readings, or else all but the daily, monthly or annual ones."""
     period, usable = rows["period"].to_numpy(), rows["fault"].to_numpy() == 0
+    if not usable.any():  # their own faults are then the cause to name
+        return usable
     longer = period > HOUR
     if (usable & ~longer).any():
         return longer | _of_daily_stations(rows, usable & ~longer)
-    if usable.any() and not (period[usable] == DAY).any():
+    if not (period[usable] == DAY).any():
         if SHORTEST_MONTH <= (shortest := period[usable].min()) < np.inf:
             return np.asarray(period != shortest)
         raise InputError(

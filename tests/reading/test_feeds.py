@@ -169,6 +169,11 @@ def test_a_daily_sampler_is_not_an_hourly_reading(tmp_path):
     assert_network(found, hourly, {"other averaging time": 3})
 
 
+def test_a_feed_without_values_is_refused_for_that(tmp_path):
+    with pytest.raises(InputError, match=f"no row is usable: {len(CLEAN)} .*value"):
+        network_of(written(CLEAN.assign(pm25=np.nan), tmp_path))
+
+
 def test_stamps_in_the_future(tmp_path):
     now = pd.Timestamp.now("UTC").floor("h").tz_localize(None)
     rows = network(start=now - 30 * HOUR)
