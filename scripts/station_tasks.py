@@ -31,7 +31,7 @@ SHARES = {
     "taiwan-low-cost": (0.035, 0.005),
     "northwest-fires": (0.08, 0.05),
 }
-_SIMULATED_SHARE, _SIMULATIONS = 0.075, 12
+_PLUMES_SHARE, _HAZE_SHARE, _SIMULATIONS = 0.06, 0.03, 12
 _STEPS = 40  # in a task
 _HELD_OUT_SQUARES = 7  # one square of ground in so many is kept for validation
 _SQUARES_ACROSS = 14  # a network
@@ -71,9 +71,10 @@ def load_sources(folder: Path) -> list[Source]:
             Source.of(name, hourly, series),
             Source.of(f"{name}, daily", daily, _daily(series)),
         ]
-    share = _SIMULATED_SHARE / _SIMULATIONS
     return sources + [
-        Source.of("simulated", share, _simulated(each)) for each in range(_SIMULATIONS)
+        Source.of("simulated", share / _SIMULATIONS, simulate(seed))
+        for simulate, share in ((_plumes, _PLUMES_SHARE), (_haze, _HAZE_SHARE))
+        for seed in range(_SIMULATIONS)
     ]
 
 
@@ -89,15 +90,31 @@ def _daily(series: Series) -> Series:
     return replace(series, value=value, time=days * DAY, step=DAY, covariates=covariates)
 
 
-def _simulated(seed: int) -> Series:
+def _plumes(seed: int) -> Series:
     """Plumes, half of them with fires, as stations with errors of their own would see them."""
     rng = np.random.default_rng([seed, 1])
     plumes = Plumes(100 + seed, hours=600, stations=110, fires=3 * (seed % 2))
     truth = plumes.truth[:, plumes.sites[:, 0], plumes.sites[:, 1]]
-    value = truth * rng.lognormal(0, 0.1, truth.shape[1]) * rng.lognormal(0, 0.1, truth.shape)
+    value = _with_errors(truth, rng.uniform(0.02, 0.14), rng)
     wind = plumes.wind[:, None] + rng.normal(0, 1, (*truth.shape, 2))
     xy, time = 1e3 * KILOMETRES * plumes.sites[:, ::-1], HOUR * np.arange(len(truth))
     return Series(xy, value.astype(np.float32), time, HOUR, wind.astype(np.float32), names=WIND)
+
+
+def _haze(seed: int) -> Series:
+    """Broad drifting waves, well measured. Kriging is nearly right there, and is best left so."""
+    rng, hours, waves = np.random.default_rng([seed, 2]), np.arange(600), 30
+    xy = rng.uniform(0, rng.lognormal(np.log(250e3), 0.6), (110, 2))
+    phase = xy @ rng.normal(0, rng.uniform(2, 10) / xy.max(), (2, waves)) + rng.uniform(0, 7, waves)
+    swell = np.cos(phase + hours[:, None, None] * rng.normal(0, 0.1, waves)).mean(axis=2)
+    truth = 30 * np.exp(rng.uniform(0.2, 0.7) * np.sqrt(2 * waves) * swell)
+    value = _with_errors(truth, rng.uniform(0, 0.05), rng).astype(np.float32)
+    return Series(xy, value, HOUR * hours, HOUR, np.empty((*value.shape, 0), np.float32))
+
+
+def _with_errors(truth: Floats, size: float, rng: Generator) -> Floats:
+    """Each station has a gain of its own, and noise."""
+    return truth * rng.lognormal(0, size, truth.shape[1]) * rng.lognormal(0, size, truth.shape)
 
 
 def draw_task(source: Source, rng: Generator, *, held_out: bool = False) -> Task:
@@ -132,10 +149,10 @@ def varied(task: Task, rng: Generator) -> Task:
     if rng.random() < 0.1:
         value[rng.random(value.shape) < rng.uniform(0, 0.6, value.shape[1]) ** 2] = np.nan
     low_cost = shown.low_cost
-    if low_cost is None and rng.random() < 0.06:
-        low_cost = np.less(rng.random(value.shape[1]), rng.random())
-        error = rng.normal(0, 0.2, value.shape[1]) + rng.normal(0, 0.12, value.shape)
-        value *= np.exp(error * low_cost, dtype=np.float32)
+    if low_cost is None and rng.random() < 0.14:
+        # Some are as good as monitors, so the label alone must not condemn them.
+        low_cost = np.less(rng.random(value.shape[1]), rng.uniform(0.2, 1.1))
+        value[:, low_cost] = _with_errors(value[:, low_cost], 0.25 * rng.random() ** 2, rng)
     if rng.random() < 0.2:
         for site in rng.choice(value.shape[1], 1 + value.shape[1] // 30):
             _spoil(value[:, site], rng)
@@ -170,7 +187,7 @@ def _among_sensors(shown: Series, hidden: Series, rng: Generator) -> Series:
 
     together = 0.5 * slow(1) + slow(len(crowds)) + rng.normal(0, 1, len(crowds))
     alone = rng.normal(0, 1, count) + rng.normal(0, 0.7, (len(value), count))
-    error = rng.uniform(0.05, 0.3) * together[:, crowd] + rng.uniform(0.03, 0.15) * alone
+    error = rng.uniform(0, 0.3) * together[:, crowd] + rng.uniform(0.03, 0.15) * alone
     unmeasured = np.full((len(value), count, len(shown.names)), np.nan, np.float32)
     return replace(
         shown,

@@ -232,10 +232,19 @@ def test_low_cost_sensors_are_calibrated_to_the_monitors(mixed, tmp_path):
         found = kriged(*mixed, tmp_path, **options)
         return (found["prediction"] - found["pm25"]).abs().mean()
 
-    assert error(method="kriging") < 3 and error(method="kriging", calibrate="off") > 10
-    # SPIN sees for itself that the sensors read high, so it has less to gain.
-    assert error() < 0.7 * error(calibrate="off")
+    assert error() < 1.5 and error(calibrate="off") > 5
     assert not left_out(mixed[0], tmp_path)
+
+
+def test_good_sensors_are_not_discounted_for_their_label(tmp_path):
+    air = station_table(count=90, hours=100, gaps=0)
+    hidden, late = air["station"] > "S69", air["time"] > air["time"].max() - pd.Timedelta("24h")
+    table = air.assign(low_cost=air["station"] > "S07")[~hidden]
+    spin, kriging = (
+        kriged(table, air[hidden & late], tmp_path, method=each) for each in ("spin", "kriging")
+    )
+    errors = [(each["prediction"] - each["pm25"]).abs().mean() for each in (spin, kriging)]
+    assert errors[0] < 1.2 * errors[1]
 
 
 def test_sensors_with_no_monitor_near_are_left_as_they_are(mixed, tmp_path, caplog):
