@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from geointerp.methods.devices import exact_convolutions
+from geointerp.methods.muon import Muon
 from geointerp.methods.plan import Progress
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -132,8 +133,7 @@ def _optimisers(network: nn.Module, schedule: Schedule) -> list[torch.optim.Opti
     )
     if not matrices:
         return [adam]
-    muon = torch.optim.Muon(matrices, weight_decay=schedule.decay, adjust_lr_fn="match_rms_adamw")
-    return [adam, muon]
+    return [adam, Muon(matrices, schedule.decay)]
 
 
 def _gather(

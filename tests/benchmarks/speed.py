@@ -1,7 +1,7 @@
 """Time and peak memory beside the peers: python -m tests.benchmarks.speed DATA [PART...]
 
-Parts: osborne and sizes (need GMT), china and national (need PyKrige), large.
- Run it on an idle machine.
+Parts: osborne and sizes (need GMT), china and national (need PyKrige), long and large.
+Run it on an idle machine.
 """
 
 import json
@@ -171,6 +171,15 @@ def sizes(_):
             )
 
 
+def long(data):
+    for case in ("osborne", "scotland", "north-china"):
+        found = timed(f"{case}'s train file: fit", f"fit {files(data, case)[0]} -o m.safetensors")
+        row(f"(kept step {found['details']['kept_step']})", "", "", "")
+    year = f"grid {data / 'networks' / 'poland.parquet'} -o map.tif --time 2024 --per year"
+    for stat in ("mean", "days-over:25"):
+        timed(f"poland, a year at 2 km: {stat}", f"{year} --cell 2000 --stat {stat}")
+
+
 def large(_):
     (log,) = DroneSurvey(Mission(lines=36, ties=0, sorties=1, rate=1000)).logs
     log.to_csv("log.csv", index=False)
@@ -186,7 +195,7 @@ def main(data, *parts):
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         head("Job", "Command (s)", "Function (s)", "Peak (MB)")
-        for part in (osborne, china, national, sizes, large):
+        for part in (osborne, china, national, sizes, long, large):
             if part.__name__ in parts or not parts:
                 part(data)
 
