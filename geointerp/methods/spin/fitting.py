@@ -26,6 +26,7 @@ from geointerp.methods.training import History, Monitor, Schedule, train
 _READINGS_PER_STEP, _STEPS = 200, (400, 2000)  # a minute or two on a CPU, however much data
 _RATE = 2e-3
 _MARGIN = 0.003  # a smaller gain on a fifth of the stations is as likely luck
+_LEAST_ERROR = 1e-3  # µg/m³; below this, a gain is only rounding
 FEWEST_STATIONS = 6
 _WINDOWS, _WINDOW_STEPS = BatchSize(cpu=3, gpu=48), 48
 _VALIDATION_MASKS, _VALIDATION_WINDOWS = 24, 4
@@ -141,7 +142,7 @@ def fit_spin(
 
     def score(network: SpinNetwork) -> float:
         roots, truth = validate(network)
-        return float((expand(roots[0]) - truth).abs().mean().nan_to_num())
+        return max(float((expand(roots[0]) - truth).abs().mean().nan_to_num()), _LEAST_ERROR)
 
     history = train(network, loss, score, schedule, monitor)
     if factor := _interval_factor(*validate(network)):
