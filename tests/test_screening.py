@@ -232,6 +232,8 @@ def test_low_cost_sensors_are_calibrated_to_the_monitors(mixed, tmp_path):
         found = kriged(*mixed, tmp_path, **options)
         return (found["prediction"] - found["pm25"]).abs().mean()
 
+    assert error(method="kriging") < 3 and error(method="kriging", calibrate="off") > 10
+    # SPIN sees for itself that the sensors read high, so it loses less without the calibration.
     assert error() < 1.5 and error(calibrate="off") > 5
     assert not left_out(mixed[0], tmp_path)
 

@@ -26,6 +26,7 @@ _DENOISER_MEMORY = 3  # times the map's, for each node
 _NOISE_BLOCK = 128
 # The network errs differently on mirror images of a survey, so their mean is better than any one.
 # A survey gets as many of these views as fit in _VIEWED nodes, about half a second's work.
+# The first is the survey as it is, and every second one is the opposite of the one before.
 _VIEWS = [
     Symmetry(left_right != opposite, up_down != opposite, opposite)
     for up_down, left_right, opposite in product((False, True), repeat=3)
